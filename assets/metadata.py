@@ -10,7 +10,7 @@ from odpipe.benchmark.scores import scores_output
 from odpipe.benchmark.selection import Fit, Selection
 from odpipe.benchmark.split import PARTS
 from odpipe.benchmark.summary import markdown_rows
-from odpipe.models.base import read_description
+from odpipe.fit_files import read_fit
 from odpipe.outputs import Receipt
 from odpipe.store import Store
 
@@ -41,7 +41,7 @@ def model_metadata(selection: Selection, model: str) -> dict[str, Any]:
             folder = selection.root / output.name
             cpc, seconds = f"{scored.details['cpc']:.3f}", f"{fitted.details['seconds']:.0f}"
             rows.append([fit.seed, cpc, seconds, fitted.details["device"], f"`{folder}`"])
-            description = read_description(folder)
+            description, _ = read_fit(folder)
             config = description["config"]
             curves += [{"seed": fit.seed, **point} for point in description["history"]]
     header = ["Seed", "Test CPC", "Fit seconds", "Device", "Folder"]

@@ -40,9 +40,7 @@ def ours(name: str, train: list[Area], validation: list[Area]) -> Predict:
 
 def scikit_learn(name: str, train: list[Area], validation: list[Area]) -> Predict:
     config, describe = registry.find(name).config({}), Preprocessor.fit(train)
-    table, held_out = (
-        sample_table(areas, describe, config.pairs_per_area, 0) for areas in (train, validation)
-    )
+    table, held_out = (sample_table(areas, describe, config, 0) for areas in (train, validation))
     if name == "gbrt":
         trees = HistGradientBoostingRegressor(
             "poisson",

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

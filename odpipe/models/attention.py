@@ -10,6 +10,7 @@ from torch_geometric.nn import GATConv
 from odpipe.models.batching import Batch
 from odpipe.models.separation import PAIR_INPUTS, rank_input
 
+_HEADS = 4
 _ADJACENT, _RANK = PAIR_INPUTS.index("adjacent"), PAIR_INPUTS.index("rank")
 
 
@@ -22,24 +23,24 @@ class Graph(NamedTuple):
 
 def neighbour_graph(batch: Batch, nearest: int = 3) -> Graph:
     """Each zone hears itself, the zones it touches and its `nearest` ones, so that islands are not alone."""
-    pairs = batch.pairs(slice(None))
+    pairs = batch.all_pairs(slice(None))
     near = pairs[..., _RANK] < float(rank_input(np.array(nearest + 0.5)))
     area, zone, neighbour = ((near | (pairs[..., _ADJACENT] > 0)) & batch.present_pairs).nonzero().T
-    return Graph(torch.stack([neighbour, zone]) + area * batch.size, pairs[area, zone, neighbour])
+    return Graph(
+        torch.stack([neighbour, zone]) + area * batch.size, batch.chosen(pairs[area, zone, neighbour])
+    )
 
 
 class GraphEncoder(nn.Module):
     """`layers` of attention, each beside a path of the zone's own."""
 
     def __init__(
-        self, inputs: int, width: int = 64, layers: int = 3, heads: int = 4, dropout: float = 0
+        self, inputs: int, pair_inputs: int, width: int = 64, layers: int = 3, dropout: float = 0
     ) -> None:
         super().__init__()
         self.entry = nn.Sequential(nn.Dropout(dropout), nn.Linear(inputs, width))
         self.layers = nn.ModuleList(
-            GATConv(
-                width, width // heads, heads, edge_dim=len(PAIR_INPUTS), add_self_loops=False, residual=True
-            )
+            GATConv(width, width // _HEADS, _HEADS, edge_dim=pair_inputs, add_self_loops=False, residual=True)
             for _ in range(layers)
         )
 

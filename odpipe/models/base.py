@@ -1,22 +1,18 @@
 """The interface of every model."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-import numpy as np
-import safetensors.numpy
-from numpy.typing import NDArray
-
-from odpipe.area import Area, Floats
+from odpipe.area import Area, Arrays, Floats
+from odpipe.code_digest import library_versions
 from odpipe.errors import StoreError
+from odpipe.features import FEATURE_NAMES
+from odpipe.fit_files import read_fit, write_fit
+from odpipe.models.registry import name_of
 
-FORMAT_VERSION = 1
-
-Arrays = dict[str, NDArray[Any]]
 ConfigT = TypeVar("ConfigT")
 
 
@@ -34,12 +30,14 @@ class Model(ABC, Generic[ConfigT]):
 
     Attributes:
         short_schedule: Changes to the config that make a fit take seconds, for the synthetic demo.
+        config_before: For each option that was added later, the value that earlier fits had in effect.
         history: Rows of `stage`, `step`, `loss` and `validation` (a score), from models that train in steps.
         resumed_seconds: Training time that checkpoints carried over from an interrupted run.
     """
 
     config_type: ClassVar[type[Any]]
     short_schedule: ClassVar[Mapping[str, Any]] = {}
+    config_before: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, config: ConfigT | None = None, seed: int = 0, runtime: Runtime | None = None) -> None:
         self.config: ConfigT = self.config_type() if config is None else config
@@ -64,40 +62,36 @@ class Model(ABC, Generic[ConfigT]):
     def restore(self, state: Arrays) -> None:
         """The inverse of `state`."""
 
+    @property
+    def columns_read(self) -> Sequence[str]:
+        """The columns of a table of zones that can change this fit's predictions."""
+        return (*FEATURE_NAMES, "land_area_m2")
+
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+        """Write `model.json` and `state.safetensors`."""
         description = {
-            "format": FORMAT_VERSION,
-            "class": f"{type(self).__module__}:{type(self).__qualname__}",
+            "model": name_of(f"{type(self).__module__}:{type(self).__qualname__}"),
             "config": asdict(self.config),  # type: ignore[call-overload]
             "seed": self.seed,
+            "libraries": library_versions(type(self).__module__),
             "history": self.history,
         }
-        (folder / "model.json").write_text(json.dumps(description, indent=1), encoding="utf-8")
-        arrays = {name: np.array(array, order="C") for name, array in self.state().items()}
-        (folder / "state.safetensors").write_bytes(safetensors.numpy.save(arrays))
+        write_fit(folder, description, self.state())
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime | None = None) -> Self:
-        description = read_description(folder)
-        model = cls(cls.config_type(**description["config"]), description["seed"], runtime)
+        """The inverse of `save`. No option takes today's default, which the fit may not have had."""
+        description, state = read_fit(folder)
+        config = {**cls.config_before, **description["config"]}
+        if odd := sorted(config.keys() ^ {field.name for field in fields(cls.config_type)}):
+            raise StoreError(
+                f"The fit in {folder} and {cls.__name__} disagree on the option {odd[0]!r}. Fit the model "
+                "again or, for a new option, give the value that earlier fits had in `config_before`."
+            )
+        model = cls(cls.config_type(**config), description["seed"], runtime)
         model.history = description["history"]
-        try:
-            state = safetensors.numpy.load_file(folder / "state.safetensors")
-        except (OSError, safetensors.SafetensorError):
-            raise StoreError(f"The fit in {folder} is damaged. Train the model again.") from None
         model.restore(state)
         return model
-
-
-def read_description(folder: Path) -> dict[str, Any]:
-    try:
-        description: dict[str, Any] = json.loads((folder / "model.json").read_bytes())
-    except (OSError, ValueError):
-        raise StoreError(f"{folder} holds no fit. Fits lie under <dataset>/fits/<model>/.") from None
-    if description["format"] > FORMAT_VERSION:
-        raise StoreError(f"{folder} was written by a newer odpipe. Upgrade odpipe to load it.")
-    return description
 
 
 def nest(prefix: str, state: Arrays) -> Arrays:

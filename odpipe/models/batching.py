@@ -25,20 +25,22 @@ class Batch:
         zones: (B, N, F) inputs.
         present: (B, N), false for padding.
         even: (B, N), each origin's `even_flow` in its whole area.
-        pairs: Gives the (B, R, N, P) `PAIR_INPUTS` of a slice of origins.
+        all_pairs: Gives all the `PAIR_INPUTS` of a slice of origins.
         flows: (B, N, N), 0 in the padding. It is empty in prediction.
         cells: (B, N, N) positions in the corpus's list of all cells. It is empty in prediction.
+        pair_inputs: The names of the P inputs that the model reads.
     """
 
     zones: Tensor
     present: Tensor
     even: Tensor
-    pairs: Callable[[slice], Tensor]
+    all_pairs: Callable[[slice], Tensor]
     flows: Tensor
     cells: Tensor
+    pair_inputs: Sequence[str]
 
     @classmethod
-    def of(cls, area: Area, zones: Floats, device: str) -> Self:
+    def of(cls, area: Area, zones: Floats, device: str, pair_inputs: Sequence[str] = PAIR_INPUTS) -> Self:
         """One whole area, without its flows."""
         separation, size = Separation(area), len(area)
 
@@ -52,9 +54,17 @@ class Batch:
                 kept[:, rows] = compute(rows)
             pairs = _slicer(kept)
         inputs, even = (torch.from_numpy(array)[None].to(device) for array in (zones, even_flow(area)))
-        return cls(
-            inputs, torch.ones_like(even, dtype=torch.bool), even, pairs, torch.empty(0), torch.empty(0)
-        )
+        present = torch.ones_like(even, dtype=torch.bool)
+        return cls(inputs, present, even, pairs, torch.empty(0), torch.empty(0), pair_inputs)
+
+    def pairs(self, rows: slice) -> Tensor:
+        """The (B, R, N, P) inputs of a slice of origins."""
+        return self.chosen(self.all_pairs(rows))
+
+    def chosen(self, all_inputs: Tensor) -> Tensor:
+        if self.pair_inputs == PAIR_INPUTS:
+            return all_inputs
+        return all_inputs[..., [PAIR_INPUTS.index(name) for name in self.pair_inputs]]
 
     @property
     def size(self) -> int:
@@ -83,7 +93,7 @@ class Batch:
             zones=self.zones[:, part],
             present=self.present[:, part],
             even=self.even[:, part],
-            pairs=_slicer(self.pairs(part)[:, :, part]),
+            all_pairs=_slicer(self.all_pairs(part)[:, :, part]),
             flows=self.flows[:, part, part],
             cells=self.cells[:, part, part],
         )
@@ -96,12 +106,18 @@ def _slicer(pairs: Tensor) -> Callable[[slice], Tensor]:
 class Corpus:
     """Areas with flows, kept whole on the device. `zones[v][a]` is variant v of the inputs of area a."""
 
-    def __init__(self, areas: Sequence[Area], zones: Sequence[Sequence[Floats]], device: str) -> None:
+    def __init__(
+        self,
+        areas: Sequence[Area],
+        zones: Sequence[Sequence[Floats]],
+        device: str,
+        pair_inputs: Sequence[str] = PAIR_INPUTS,
+    ) -> None:
         self.sizes = np.array([len(area) for area in areas])
         self._by_size = np.argsort(self.sizes, kind="stable")
         self._first_zone = np.cumsum(self.sizes) - self.sizes
         self._first_cell = np.cumsum(self.sizes**2) - self.sizes**2
-        self._device = device
+        self._device, self._pair_inputs = device, pair_inputs
         self._zones = torch.stack([self._joined(variant) for variant in zones])
         self._even = self._joined([even_flow(area) for area in areas])
         self._flows = self._joined([area.known_flows.astype(np.float32).ravel() for area in areas])
@@ -167,7 +183,8 @@ class Corpus:
             zones=self._zones[torch.from_numpy(variants).to(self._device)[:, None], position],
             present=present,
             even=self._even[position],
-            pairs=_slicer(self._pairs.index_select(0, cells.ravel()).view(*cells.shape, -1).float()),
+            all_pairs=_slicer(self._pairs.index_select(0, cells.ravel()).view(*cells.shape, -1).float()),
             flows=self._flows.take(cells) * (present[:, :, None] & present[:, None, :]),
             cells=cells,
+            pair_inputs=self._pair_inputs,
         )

@@ -29,7 +29,8 @@ class DeepGravity(NeuralModel[DgmConfig, PairNetwork]):
     short_schedule = {"steps": 100, "checks": 2}
 
     def build(self) -> PairNetwork:
-        return PairNetwork(self.preprocessor.width, self.config.width, self.config.layers)
+        config = self.config
+        return PairNetwork(self.preprocessor.width, len(config.pair_inputs), config.width, config.layers)
 
     def learn(self, train: Corpus, validation: Corpus) -> None:
         def loss(rng: np.random.Generator) -> Tensor:

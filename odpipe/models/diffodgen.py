@@ -36,8 +36,7 @@ class Cascade(nn.Module):
     def __init__(self, inputs: int, config: DiffOdGenConfig) -> None:
         super().__init__()
         self.topology, self.flow = (
-            GraphTransformer(inputs, edge_inputs, 6, config.width, config.layers, config.dropout)
-            for edge_inputs in (1, 2)
+            GraphTransformer(inputs, edge_inputs, 6, config) for edge_inputs in (1, 2)
         )
 
 

@@ -14,9 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from odpipe.area import Area, Floats
+from odpipe.area import Area, Arrays, Floats
 from odpipe.models.attention import GraphEncoder, neighbour_graph
-from odpipe.models.base import Arrays
 from odpipe.models.batching import Batch, Corpus
 from odpipe.models.losses import masked_mean
 from odpipe.models.neural import WHOLE, NeuralConfig, NeuralModel
@@ -39,7 +38,8 @@ class Embeddings(nn.Module):
     def __init__(self, inputs: int, config: GmelConfig) -> None:
         super().__init__()
         self.origin, self.destination = (
-            GraphEncoder(inputs, config.width, config.layers, dropout=config.dropout) for _ in range(2)
+            GraphEncoder(inputs, len(config.pair_inputs), config.width, config.layers, dropout=config.dropout)
+            for _ in range(2)
         )
         self.bilinear = nn.Linear(config.width, config.width, bias=False)
         self.outflow, self.inflow = nn.Linear(config.width, 1), nn.Linear(config.width, 1)
@@ -86,9 +86,8 @@ class Gmel(NeuralModel[GmelConfig, Embeddings]):
 
     def fit(self, train: Sequence[Area], validation: Sequence[Area]) -> None:
         super().fit(train, validation)
-        count = self.config.pairs_per_area
         self.trees = boost(
-            self, *(sample_table(areas, self.embed, count, self.seed) for areas in (train, validation))
+            self, *(sample_table(areas, self.embed, self.config, self.seed) for areas in (train, validation))
         )
 
     @torch.no_grad()
@@ -96,7 +95,7 @@ class Gmel(NeuralModel[GmelConfig, Embeddings]):
         return torch.cat(self.network(self.batch_of(area)), dim=-1)[0].cpu().numpy()
 
     def predict(self, area: Area) -> Floats:
-        return predict_pairs(area, self.embed, self.trees)
+        return predict_pairs(area, self.embed, self.trees, self.config.pair_inputs)
 
     def state(self) -> Arrays:
         return super().state() | self.trees.state()

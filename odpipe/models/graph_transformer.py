@@ -9,20 +9,17 @@ import torch
 from torch import Tensor, nn
 
 from odpipe.models.batching import Batch
+from odpipe.models.generative import DiffusionConfig
 from odpipe.models.layers import mlp
-from odpipe.models.separation import PAIR_INPUTS
 
 _FREQUENCIES = 8
 
 
 class Layer(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, pair_inputs: int, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.condition, self.distance = (
-            nn.Linear(width, width),
-            nn.Linear(len(PAIR_INPUTS), width, bias=False),
-        )
+        self.condition, self.distance = nn.Linear(width, width), nn.Linear(pair_inputs, width, bias=False)
         self.node_norm, self.edge_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.project = nn.Linear(width, 5 * width)
         self.film, self.scores_to_edge = nn.Linear(width, 2 * heads), nn.Linear(heads, width, bias=False)
@@ -56,15 +53,14 @@ class Layer(nn.Module):
 
 
 class GraphTransformer(nn.Module):
-    def __init__(
-        self, zone_inputs: int, edge_inputs: int, node_inputs: int, width: int, layers: int, dropout: float
-    ) -> None:
+    def __init__(self, zone_inputs: int, edge_inputs: int, node_inputs: int, config: DiffusionConfig) -> None:
         super().__init__()
-        self.zones = nn.Sequential(nn.Dropout(dropout), mlp(zone_inputs, 4 * width, width))
+        width = config.width
+        self.zones = nn.Sequential(nn.Dropout(config.dropout), mlp(zone_inputs, 4 * width, width))
         self.time = mlp(2 * _FREQUENCIES, width, width)
         self.nodes = nn.Linear(node_inputs, width) if node_inputs else None
         self.edges = nn.Linear(edge_inputs, width)
-        self.layers = nn.ModuleList(Layer(width, heads=4) for _ in range(layers))
+        self.layers = nn.ModuleList(Layer(len(config.pair_inputs), width, 4) for _ in range(config.layers))
         self.output = nn.Linear(width, 1)
 
     def forward(

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from odpipe.area import Area, Floats, Integers
-from odpipe.models.base import Arrays, Model
+from odpipe.area import Area, Arrays, Floats, Integers
+from odpipe.models.base import Model
 from odpipe.models.separation import Separation, residents, row_blocks
 
 _TYPICAL_POPULATION = 4000
@@ -30,6 +30,7 @@ class Gravity(Model[GravityConfig]):
     """`parameters` are the log of the constant, a, b, and the coefficient of `cost`."""
 
     config_type = GravityConfig
+    columns_read = ("population",)
     parameters: Floats
 
     @abstractmethod

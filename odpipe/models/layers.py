@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from odpipe.models.batching import Batch
-from odpipe.models.separation import PAIR_INPUTS
 
 # No flow is e^12 times its even flow; the bound keeps an untrained network finite.
 _MAX_LOG_RATIO = 12
@@ -17,11 +16,11 @@ def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
 class PairNetwork(nn.Module):
     """A residual MLP of `layers` × `width` on (origin, destination, pair inputs), with a log link."""
 
-    def __init__(self, inputs: int, width: int, layers: int) -> None:
+    def __init__(self, inputs: int, pair_inputs: int, width: int, layers: int) -> None:
         super().__init__()
         # The first layer is split by its three inputs, so that a zone's part is computed once.
         self.origin, self.destination = nn.Linear(inputs, width), nn.Linear(inputs, width, bias=False)
-        self.pair = nn.Linear(len(PAIR_INPUTS), width, bias=False)
+        self.pair = nn.Linear(pair_inputs, width, bias=False)
         self.hidden = nn.ModuleList(nn.Linear(width, width) for _ in range(layers - 1))
         self.output = nn.Linear(width, 1)
         nn.init.normal_(self.output.weight, std=0.01)

@@ -20,7 +20,6 @@ from odpipe.models.batching import Batch, Corpus
 from odpipe.models.layers import PairNetwork, mlp
 from odpipe.models.losses import deviance_per_job
 from odpipe.models.neural import WHOLE, NeuralConfig, NeuralModel
-from odpipe.models.separation import PAIR_INPUTS
 from odpipe.models.training import seeded
 
 _PENALTY = 10
@@ -43,10 +42,10 @@ class NetGanConfig(NeuralConfig):
 
 
 class Generator(nn.Module):
-    def __init__(self, inputs: int, dropout: float, width: int = 64) -> None:
+    def __init__(self, inputs: int, pair_inputs: int, dropout: float, width: int = 64) -> None:
         super().__init__()
-        self.encoder = GraphEncoder(inputs, width, dropout=dropout)
-        self.decoder = PairNetwork(width, width, layers=2)
+        self.encoder = GraphEncoder(inputs, pair_inputs, width, dropout=dropout)
+        self.decoder = PairNetwork(width, pair_inputs, width, layers=2)
         self.log_spread = nn.Parameter(torch.tensor(-1.0))
 
     def forward(self, batch: Batch, max_zones: int = WHOLE) -> Tensor:
@@ -119,12 +118,14 @@ class NetGan(NeuralModel[NetGanConfig, Generator]):
     short_schedule = {"steps": 30, "checks": 2, "learning_rate": 2e-3}
 
     def build(self) -> Generator:
-        return Generator(self.preprocessor.width, self.config.dropout)
+        return Generator(self.preprocessor.width, len(self.config.pair_inputs), self.config.dropout)
 
     def learn(self, train: Corpus, validation: Corpus) -> None:
         config = self.config
         with seeded(self.seed):
-            critic = Critic(2 + len(PAIR_INPUTS) + self.preprocessor.width).to(self.runtime.device)
+            critic = Critic(2 + len(self.config.pair_inputs) + self.preprocessor.width).to(
+                self.runtime.device
+            )
         optimizer = torch.optim.Adam(critic.parameters(), config.critic_learning_rate, (0.0, 0.9), fused=True)
 
         def generate(rng: np.random.Generator) -> tuple[Tensor, Batch]:

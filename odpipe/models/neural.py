@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from odpipe.area import Area, Floats, Integers
-from odpipe.models.base import Arrays, Model, nest, unnest
+from odpipe.area import Area, Arrays, Floats, Integers
+from odpipe.models.base import Model, nest, unnest
 from odpipe.models.batching import Batch, Corpus
 from odpipe.models.losses import common_part
-from odpipe.models.preprocess import Preprocessor
+from odpipe.models.preprocess import InputConfig, Preprocessor
 from odpipe.models.training import Learner, Schedule, seeded, train
 
 # Validation scores random sub-areas of this many zones, unless a model needs its areas whole.
@@ -23,9 +23,13 @@ WHOLE = 1 << 20
 
 
 @dataclass(frozen=True)
-class NeuralConfig(Schedule):
+class NeuralConfig(Schedule, InputConfig):
     areas_per_batch: int = 16
     dropout: float = 0.1
+
+    def __post_init__(self) -> None:
+        Schedule.__post_init__(self)
+        InputConfig.__post_init__(self)
 
 
 ConfigT = TypeVar("ConfigT", bound=NeuralConfig)
@@ -50,6 +54,10 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
     def flows(self, batch: Batch) -> Tensor:
         """The predicted (B, N, N) matrices."""
 
+    @property
+    def columns_read(self) -> Sequence[str]:
+        return (*self.preprocessor.features, "land_area_m2")
+
     def zone_inputs(self, area: Area) -> Floats:
         return self.preprocessor(area)
 
@@ -60,7 +68,8 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
     def fit(self, train: Sequence[Area], validation: Sequence[Area]) -> None:
         variants = self.variants(train)
         # Each area in one of its variants: enough to show how far every input varies.
-        self.preprocessor = Preprocessor.fit([variants[n % len(variants)][n] for n in range(len(train))])
+        mixed = [variants[n % len(variants)][n] for n in range(len(train))]
+        self.preprocessor = Preprocessor.fit(mixed, self.config.zone_inputs)
         self.history = []
         self._start()
         self.learn(self._corpus(variants), self._corpus([validation]))
@@ -72,7 +81,7 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
     def _corpus(self, variants: Sequence[Sequence[Area]]) -> Corpus:
         inputs = cache(self.zone_inputs)
         zones = [[inputs(area) for area in variant] for variant in variants]
-        return Corpus(variants[0], zones, self.runtime.device)
+        return Corpus(variants[0], zones, self.runtime.device, self.config.pair_inputs)
 
     def run_stage(
         self,
@@ -106,7 +115,7 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
         return float(torch.cat(scores).mean())
 
     def batch_of(self, area: Area) -> Batch:
-        return Batch.of(area, self.zone_inputs(area), self.runtime.device)
+        return Batch.of(area, self.zone_inputs(area), self.runtime.device, self.config.pair_inputs)
 
     @torch.no_grad()
     def predict(self, area: Area) -> Floats:
@@ -117,7 +126,7 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
         return nest("preprocessor", self.preprocessor.state()) | nest("network", weights)
 
     def restore(self, state: Arrays) -> None:
-        self.preprocessor = Preprocessor(**unnest("preprocessor", state))
+        self.preprocessor = Preprocessor.restore(unnest("preprocessor", state))
         self._start()
         self.network.load_state_dict({name: torch.tensor(a) for name, a in unnest("network", state).items()})
 

@@ -7,7 +7,6 @@ per job, plus the divergence of its job shares, where most of the error lies.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -17,33 +16,9 @@ from odpipe.area import Area, Floats
 from odpipe.models.batching import Batch, Corpus
 from odpipe.models.degrade import degrade
 from odpipe.models.losses import common_part, deviance_per_job
-from odpipe.models.neural import WHOLE, NeuralConfig, NeuralModel
-from odpipe.models.odnet_network import Network
+from odpipe.models.neural import WHOLE, NeuralModel
+from odpipe.models.odnet_network import Network, OdNetConfig
 from odpipe.models.separation import PAIR_INPUTS
-
-
-@dataclass(frozen=True)
-class OdNetConfig(NeuralConfig):
-    """Of 8 draws of an area, `degraded` are degraded. `hinted` is the share that comes with totals.
-
-    A step scores `origins` random rows of each area; `size_power` is as in `Corpus.draw`.
-    """
-
-    steps: int = 5000
-    average: float = 0.15
-    dropout: float = 0.2
-    members: int = 3
-    width: int = 64
-    pair_width: int = 32
-    layers: int = 3
-    origins: int = 48
-    max_cells: int = 100_000
-    size_power: float = 0.6
-    degraded: int = 4
-    hinted: float = 0.3
-    input_penalty: float = 4e-4
-    deviance_weight: float = 0.3
-    job_share_weight: float = 0.1
 
 
 class OdNet(NeuralModel[OdNetConfig, Network]):
@@ -51,15 +26,7 @@ class OdNet(NeuralModel[OdNetConfig, Network]):
     short_schedule = {"steps": 100, "checks": 2, "members": 1}
 
     def build(self) -> Network:
-        config = self.config
-        return Network(
-            self.preprocessor.width,
-            config.members,
-            config.width,
-            config.pair_width,
-            config.layers,
-            config.dropout,
-        )
+        return Network(self.preprocessor.width, self.config)
 
     def variants(self, train: Sequence[Area]) -> Sequence[Sequence[Area]]:
         rng = np.random.default_rng(self.seed)
@@ -132,6 +99,6 @@ def _balanced(flows: Tensor, truth: Tensor, exact: Tensor) -> Tensor:
 
 def _sometimes_as_points(batch: Batch) -> Batch:
     """Zones that users give as points have no adjacency."""
-    pairs = batch.pairs(slice(None))
+    pairs = batch.all_pairs(slice(None))
     pairs[..., PAIR_INPUTS.index("adjacent")] *= torch.rand(len(pairs), 1, 1, device=pairs.device) > 0.1
     return batch

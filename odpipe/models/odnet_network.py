@@ -1,5 +1,6 @@
 """The network of `odnet`: M members that are trained side by side, as one batch of matrix products."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -7,11 +8,35 @@ from torch import Tensor, nn
 from torch.nn.functional import dropout, layer_norm, silu
 
 from odpipe.models.batching import Batch
-from odpipe.models.separation import PAIR_INPUTS
+from odpipe.models.neural import NeuralConfig
 
 _HEADS = 4
 _MASKED = -1e4
 _MAX_LOG_RATIO = 8
+
+
+@dataclass(frozen=True)
+class OdNetConfig(NeuralConfig):
+    """Of 8 draws of an area, `degraded` are degraded. `hinted` is the share that comes with totals.
+
+    A step scores `origins` random rows of each area; `size_power` is as in `Corpus.draw`.
+    """
+
+    steps: int = 5000
+    average: float = 0.15
+    dropout: float = 0.2
+    members: int = 3
+    width: int = 64
+    pair_width: int = 32
+    layers: int = 3
+    origins: int = 48
+    max_cells: int = 100_000
+    size_power: float = 0.6
+    degraded: int = 4
+    hinted: float = 0.3
+    input_penalty: float = 4e-4
+    deviance_weight: float = 0.3
+    job_share_weight: float = 0.1
 
 
 class Estimate(NamedTuple):
@@ -41,14 +66,13 @@ def _normalised(state: Tensor) -> Tensor:
 class Block(nn.Module):
     """Attention over all zones, biased by the pair inputs, and a feed-forward layer."""
 
-    def __init__(self, members: int, width: int, rate: float) -> None:
+    def __init__(self, config: OdNetConfig) -> None:
         super().__init__()
-        self.rate = rate
+        members, width, self.rate = config.members, config.width, config.dropout
         self.project = MemberLinear(members, width, 3 * width // 2)
-        self.bias = nn.Parameter(torch.zeros(members, _HEADS, len(PAIR_INPUTS)))
-        with torch.no_grad():
-            # The heads start out looking at the whole area, and ever more closely around the zone.
-            self.bias[..., PAIR_INPUTS.index("rank")] = -torch.linspace(0, 3, _HEADS)
+        # The heads start out looking at the whole area, and ever more closely around the zone.
+        is_rank = torch.tensor([name == "rank" for name in config.pair_inputs])
+        self.bias = nn.Parameter((-torch.linspace(0, 3, _HEADS)[:, None] * is_rank).repeat(members, 1, 1))
         self.merge = MemberLinear(members, width // 2, width)
         self.widen, self.narrow = MemberLinear(members, width, width), MemberLinear(members, width, width)
 
@@ -76,20 +100,17 @@ class Block(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(
-        self, inputs: int, members: int, width: int, pair_width: int, layers: int, rate: float
-    ) -> None:
+    def __init__(self, inputs: int, config: OdNetConfig) -> None:
         super().__init__()
-        self.members, self.rate = members, rate
-        self.entry, self.hints = (
-            MemberLinear(members, inputs, width),
-            MemberLinear(members, 4, width, gain=0.3),
-        )
+        members, width, pair_width = config.members, config.width, config.pair_width
+        self.members, self.rate = members, config.dropout
+        self.entry = MemberLinear(members, inputs, width)
+        self.hints = MemberLinear(members, 4, width, gain=0.3)
         self.embed = MemberLinear(members, width, width)
-        self.blocks = nn.ModuleList(Block(members, width, rate) for _ in range(layers))
+        self.blocks = nn.ModuleList(Block(config) for _ in range(config.layers))
         self.totals = MemberLinear(members, width, 2, gain=0.1)
         self.ends = MemberLinear(members, width, 4 * pair_width, gain=0.5)
-        self.pair = MemberLinear(members, len(PAIR_INPUTS), pair_width)
+        self.pair = MemberLinear(members, len(config.pair_inputs), pair_width)
         self.hidden = MemberLinear(members, pair_width, pair_width)
         self.utility = MemberLinear(members, pair_width, 1)
 

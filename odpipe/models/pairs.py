@@ -1,17 +1,29 @@
 """Rows of pair features, sampled evenly per area or streamed, so the full pair table is never in memory."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from odpipe.area import Area, Floats, Integers
-from odpipe.models.separation import Separation, residents, row_blocks
+from odpipe.area import Area, Arrays, Floats, Integers
+from odpipe.models.base import Model, nest, unnest
+from odpipe.models.preprocess import InputConfig, Preprocessor
+from odpipe.models.separation import PAIR_INPUTS, Separation, residents, row_blocks
 
 Describe = Callable[[Area], Floats]
 """Gives a row of numbers for each zone: a preprocessor, or an embedding."""
 
 _CELLS_PER_BLOCK = 1 << 14
+
+
+@dataclass(frozen=True)
+class PairTableConfig(InputConfig):
+    pairs_per_area: int = 256
+
+
+ConfigT = TypeVar("ConfigT", bound=PairTableConfig)
 
 
 class Pairs(NamedTuple):
@@ -49,16 +61,24 @@ def sample_pairs(area: Area, count: int, rng: np.random.Generator) -> Pairs:
     return Pairs(origin, destination, flows[origin, destination], stands_for / max(float(flows.sum()), 1))
 
 
-def pair_inputs(zones: Floats, separation: Separation, origin: Integers, destination: Integers) -> Floats:
-    return np.hstack([zones[origin], zones[destination], separation.inputs(origin, destination)])
+def pair_rows(
+    zones: Floats,
+    separation: Separation,
+    origin: Integers,
+    destination: Integers,
+    pair_inputs: Sequence[str] = PAIR_INPUTS,
+) -> Floats:
+    """A row a pair: the origin's inputs, the destination's, and the pair's own."""
+    return np.hstack([zones[origin], zones[destination], separation.inputs(origin, destination, pair_inputs)])
 
 
-def sample_table(areas: Sequence[Area], describe: Describe, count: int, seed: int) -> PairTable:
+def sample_table(areas: Sequence[Area], describe: Describe, config: PairTableConfig, seed: int) -> PairTable:
     rng = np.random.default_rng(seed)
     parts = []
     for area in areas:
-        origin, destination, flow, weight = sample_pairs(area, count, rng)
-        inputs = pair_inputs(describe(area.without_flows()), Separation(area), origin, destination)
+        origin, destination, flow, weight = sample_pairs(area, config.pairs_per_area, rng)
+        zones = describe(area.without_flows())
+        inputs = pair_rows(zones, Separation(area), origin, destination, config.pair_inputs)
         even = even_flow(area)[origin]
         parts.append((inputs, flow / even, weight * even))
     inputs, ratio, weight = (np.concatenate(column) for column in zip(*parts, strict=True))
@@ -67,13 +87,19 @@ def sample_table(areas: Sequence[Area], describe: Describe, count: int, seed: in
     return PairTable(inputs, ratio, weight / weight.mean())
 
 
-def predict_pairs(area: Area, describe: Describe, predict_ratio: Callable[[Floats], Floats]) -> Floats:
+def predict_pairs(
+    area: Area,
+    describe: Describe,
+    predict_ratio: Callable[[Floats], Floats],
+    pair_inputs: Sequence[str] = PAIR_INPUTS,
+) -> Floats:
     """The area's matrix from a learner of `PairTable.ratio`."""
     size, zones, separation = len(area), describe(area), Separation(area)
     ratio = np.empty((size, size))
     for rows in row_blocks(size, _CELLS_PER_BLOCK):
         origin, destination = np.divmod(np.arange(rows.start * size, rows.stop * size), size)
-        ratio[rows] = predict_ratio(pair_inputs(zones, separation, origin, destination)).reshape(-1, size)
+        inputs = pair_rows(zones, separation, origin, destination, pair_inputs)
+        ratio[rows] = predict_ratio(inputs).reshape(-1, size)
     flows: Floats = np.maximum(ratio, 0) * even_flow(area)[:, None]
     return flows
 
@@ -81,3 +107,35 @@ def predict_pairs(area: Area, describe: Describe, predict_ratio: Callable[[Float
 def level_for(table: PairTable, predicted_ratio: Floats) -> float:
     """The factor that gives `predicted_ratio` the jobs of `table`; fitting square roots runs low."""
     return float(table.weight @ table.ratio) / max(float(table.weight @ predicted_ratio), 1e-9)
+
+
+class PairLearner(Model[ConfigT]):
+    """A learner on pair tables. Subclasses write `learn` and `ratio`, and add to the state."""
+
+    preprocessor: Preprocessor
+
+    @abstractmethod
+    def learn(self, train: PairTable, validation: PairTable) -> None: ...
+
+    @abstractmethod
+    def ratio(self, inputs: Floats) -> Floats:
+        """The predicted `PairTable.ratio` of each row."""
+
+    @property
+    def columns_read(self) -> Sequence[str]:
+        return (*self.preprocessor.features, "land_area_m2")
+
+    def fit(self, train: Sequence[Area], validation: Sequence[Area]) -> None:
+        self.preprocessor = Preprocessor.fit(train, self.config.zone_inputs)
+        self.learn(
+            *(sample_table(part, self.preprocessor, self.config, self.seed) for part in (train, validation))
+        )
+
+    def predict(self, area: Area) -> Floats:
+        return predict_pairs(area, self.preprocessor, self.ratio, self.config.pair_inputs)
+
+    def state(self) -> Arrays:
+        return nest("preprocessor", self.preprocessor.state())
+
+    def restore(self, state: Arrays) -> None:
+        self.preprocessor = Preprocessor.restore(unnest("preprocessor", state))

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from odpipe.area import Area, Floats
-from odpipe.models.base import Arrays, Model
+from odpipe.area import Area, Arrays, Floats
+from odpipe.models.base import Model
 from odpipe.models.separation import Separation, residents
 
 
@@ -23,6 +23,7 @@ class RadiationConfig:
 
 class Radiation(Model[RadiationConfig]):
     config_type = RadiationConfig
+    columns_read = ("population",)
     shares: Floats
 
     def fit(self, train: Sequence[Area], validation: Sequence[Area]) -> None:

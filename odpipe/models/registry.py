@@ -5,11 +5,13 @@ from dataclasses import fields
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from odpipe.code_digest import imports_library
+from odpipe.code_digest import libraries
 from odpipe.errors import SettingError, StoreError
-from odpipe.models.base import Model, Runtime, read_description
+
+if TYPE_CHECKING:
+    from odpipe.models.base import Model, Runtime
 
 ENTRY_POINT_GROUP = "odpipe.models"
 
@@ -39,9 +41,11 @@ class Entry(NamedTuple):
     @property
     def neural(self) -> bool:
         """Whether the model uses torch, and so belongs on a GPU."""
-        return imports_library(self.point.module, "torch")
+        return "torch" in libraries(self.point.module)
 
-    def model_type(self) -> type[Model[Any]]:
+    def model_type(self) -> "type[Model[Any]]":
+        from odpipe.models.base import Model
+
         model_type = self.point.load()
         if not (isinstance(model_type, type) and issubclass(model_type, Model)):
             raise SettingError(f"The model {self.name} ({self.point.value}) must subclass odpipe's Model.")
@@ -86,10 +90,16 @@ def find(name: str) -> Entry:
     return entries()[name.lower()]
 
 
-def load_fit(folder: Path, runtime: Runtime | None = None) -> Model[Any]:
-    """Load a fit of any registered model. A folder can name a class, but never make odpipe import it."""
-    target = read_description(folder)["class"]
-    for entry in entries().values():
-        if entry.point.value == target:
-            return entry.model_type().load(folder, runtime)
-    raise StoreError(f"{folder} holds a fit of {target}. Install the package that provides this model.")
+def name_of(target: str) -> str:
+    """The name of the model whose class is at `module:Class`. A class that is not registered keeps that."""
+    return next((name for name, entry in entries().items() if entry.point.value == target), target)
+
+
+def load_fit(folder: Path, runtime: "Runtime | None" = None) -> "Model[Any]":
+    """Load a fit of any registered model. A folder can name a model, but never make odpipe import one."""
+    from odpipe.fit_files import read_fit
+
+    name = name_of(read_fit(Path(folder))[0]["model"])
+    if name not in entries():
+        raise StoreError(f"{folder} holds a fit of {name}. Install the package that provides this model.")
+    return entries()[name].model_type().load(Path(folder), runtime)

@@ -4,15 +4,16 @@ The trees fit square roots, which tames the heavy tail, and one factor from the 
 the level.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from odpipe.area import Area, Floats
-from odpipe.models.base import Arrays, Model, nest, unnest
-from odpipe.models.pairs import level_for, predict_pairs, sample_table
-from odpipe.models.preprocess import Preprocessor
+from odpipe.area import Arrays, Floats
+from odpipe.models.pairs import (
+    PairLearner,
+    PairTable,
+    level_for,
+)
 from odpipe.models.trees import TreeConfig, Trees, grow, restore_trees
 
 
@@ -24,36 +25,30 @@ class ForestConfig(TreeConfig):
     row_share: float = 0.4
 
 
-class RandomForest(Model[ForestConfig]):
+class RandomForest(PairLearner[ForestConfig]):
     config_type = ForestConfig
     short_schedule = {"trees": 20, "leaves": 63}
-    preprocessor: Preprocessor
     trees: Trees
     level: float
 
-    def fit(self, train: Sequence[Area], validation: Sequence[Area]) -> None:
-        self.preprocessor = Preprocessor.fit(train)
-        table = sample_table(train, self.preprocessor, self.config.pairs_per_area, self.seed)
+    def learn(self, train: PairTable, validation: PairTable) -> None:
         self.trees = grow(
             self,
-            table._replace(ratio=np.sqrt(table.ratio)),
+            train._replace(ratio=np.sqrt(train.ratio)),
             None,
             boosting="rf",
             bagging_freq=1,
             bagging_fraction=self.config.row_share,
             feature_fraction=self.config.feature_share,
         )
-        held_out = sample_table(validation, self.preprocessor, self.config.pairs_per_area, self.seed)
-        self.level = level_for(held_out, self.trees(held_out.inputs) ** 2)
+        self.level = level_for(validation, self.trees(validation.inputs) ** 2)
 
-    def predict(self, area: Area) -> Floats:
-        return predict_pairs(area, self.preprocessor, lambda inputs: self.level * self.trees(inputs) ** 2)
+    def ratio(self, inputs: Floats) -> Floats:
+        return self.level * self.trees(inputs) ** 2
 
     def state(self) -> Arrays:
-        preprocessor = nest("preprocessor", self.preprocessor.state())
-        return preprocessor | self.trees.state() | {"level": np.array(self.level)}
+        return super().state() | self.trees.state() | {"level": np.array(self.level)}
 
     def restore(self, state: Arrays) -> None:
-        self.preprocessor = Preprocessor(**unnest("preprocessor", state))
-        self.trees = restore_trees(state, self.runtime.threads)
-        self.level = float(state["level"])
+        super().restore(state)
+        self.trees, self.level = restore_trees(state, self.runtime.threads), float(state["level"])

@@ -1,13 +1,13 @@
 """How far apart the zones of an area are, in metres, in rank and in people passed on the way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from odpipe.area import Area, Floats, Integers
 
-# The names of the last axis of `Separation.inputs`.
+# Stored fits hold these names, so a name never changes its meaning.
 PAIR_INPUTS = (
     "distance",
     "same_zone",
@@ -82,25 +82,25 @@ class Separation:
             np.put_along_axis(people[rows], order, np.take_along_axis(passed, rank, axis=1), axis=1)
         return zones, people
 
-    def inputs(self, origin: Integers, destination: Integers) -> Floats:
-        """The `PAIR_INPUTS` along a new last axis, each of order 1."""
+    def inputs(self, origin: Integers, destination: Integers, names: Sequence[str] = PAIR_INPUTS) -> Floats:
+        """The inputs called `names` along a new last axis, each of order 1."""
         zones, people = self.nearer
         log_trip = np.log(self.trip_m(origin, destination), dtype=np.float32)
         rank = zones[origin, destination].astype(np.float32)
         passed = people[origin, destination]
-        columns = [
-            log_trip - 9,
-            origin == destination,
-            self.area.adjacent[origin, destination],
-            rank_input(rank),
-            rank_input(zones[destination, origin]),
-            2 * rank / len(self.area) - 1,
-            np.log1p(passed / 4000) - 2,
-            2 * passed / (float(self._residents.sum()) + 1) - 1,
-            log_trip - float(np.log(self._mean_distance_m)),
-            log_trip - np.log(self.spacing_m[origin] + self.spacing_m[destination]),
-        ]
-        return np.stack(columns, axis=-1, dtype=np.float32)
+        columns = {
+            "distance": log_trip - 9,
+            "same_zone": origin == destination,
+            "adjacent": self.area.adjacent[origin, destination],
+            "rank": rank_input(rank),
+            "reverse_rank": rank_input(zones[destination, origin]),
+            "rank_share": 2 * rank / len(self.area) - 1,
+            "intervening_population": np.log1p(passed / 4000) - 2,
+            "intervening_share": 2 * passed / (float(self._residents.sum()) + 1) - 1,
+            "relative_distance": log_trip - float(np.log(self._mean_distance_m)),
+            "distance_in_spacings": log_trip - np.log(self.spacing_m[origin] + self.spacing_m[destination]),
+        }
+        return np.stack([columns[name] for name in names], axis=-1, dtype=np.float32)
 
     def row_inputs(self, rows: slice = slice(None)) -> Floats:
         """`inputs` from the origins `rows` to every zone: (R, N, P)."""

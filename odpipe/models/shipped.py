@@ -9,7 +9,8 @@ import numpy as np
 from odpipe.area import Area
 from odpipe.features import FEATURE_NAMES
 from odpipe.models.base import Runtime
-from odpipe.models.odnet import OdNet, OdNetConfig
+from odpipe.models.odnet import OdNet
+from odpipe.models.odnet_network import OdNetConfig
 
 WEIGHTS = Path(__file__).parent / "weights"
 CONFIG = OdNetConfig(steps=12_000, members=4, max_cells=200_000, origins=64)

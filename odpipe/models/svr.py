@@ -5,7 +5,6 @@ standardised, unlike the authors', whose kernel vanishes. The target is a square
 squared epsilon-insensitive loss.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,15 +12,17 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVR
 
-from odpipe.area import Area, Floats
-from odpipe.models.base import Arrays, Model, nest, unnest
-from odpipe.models.pairs import level_for, predict_pairs, sample_table
-from odpipe.models.preprocess import Preprocessor
-from odpipe.models.separation import PAIR_INPUTS
+from odpipe.area import Arrays, Floats
+from odpipe.models.pairs import (
+    PairLearner,
+    PairTable,
+    PairTableConfig,
+    level_for,
+)
 
 
 @dataclass(frozen=True)
-class SvrConfig:
+class SvrConfig(PairTableConfig):
     """`pair_emphasis` stretches the few distance inputs against the hundreds about the two zones."""
 
     pairs_per_area: int = 40
@@ -32,52 +33,44 @@ class SvrConfig:
     epsilon: float = 0.05
 
 
-class SupportVectorRegression(Model[SvrConfig]):
+class SupportVectorRegression(PairLearner[SvrConfig]):
     config_type = SvrConfig
     short_schedule = {"landmarks": 200}
-    preprocessor: Preprocessor
     landmarks: Floats
     coefficients: Floats
     level: float
 
-    def fit(self, train: Sequence[Area], validation: Sequence[Area]) -> None:
+    def learn(self, train: PairTable, validation: PairTable) -> None:
         config = self.config
-        self.preprocessor = Preprocessor.fit(train)
-        table = sample_table(train, self.preprocessor, config.pairs_per_area, self.seed)
-        count = min(config.landmarks, len(table.ratio))
+        count = min(config.landmarks, len(train.ratio))
         kernel = Nystroem(gamma=config.gamma, n_components=count, random_state=self.seed)
-        features = kernel.fit_transform(self._stretch(table.inputs))
+        features = kernel.fit_transform(self._stretch(train.inputs))
         machine = LinearSVR(
             C=config.c, epsilon=config.epsilon, loss="squared_epsilon_insensitive", dual=False
         )
-        machine.fit(features, np.sqrt(table.ratio), sample_weight=table.weight)
+        machine.fit(features, np.sqrt(train.ratio), sample_weight=train.weight)
         self.landmarks = kernel.components_
         self.coefficients = np.r_[machine.intercept_, kernel.normalization_.T @ machine.coef_]
-        held_out = sample_table(validation, self.preprocessor, config.pairs_per_area, self.seed)
-        self.level = level_for(held_out, self._ratio(held_out.inputs))
+        self.level = level_for(validation, self._squared_fit(validation.inputs))
 
-    def predict(self, area: Area) -> Floats:
-        return predict_pairs(area, self.preprocessor, lambda inputs: self.level * self._ratio(inputs))
+    def ratio(self, inputs: Floats) -> Floats:
+        return self.level * self._squared_fit(inputs)
 
     def _stretch(self, inputs: Floats) -> Floats:
         stretched = inputs.astype(np.float64)
-        stretched[:, -len(PAIR_INPUTS) :] *= self.config.pair_emphasis
+        stretched[:, -len(self.config.pair_inputs) :] *= self.config.pair_emphasis
         return stretched
 
-    def _ratio(self, inputs: Floats) -> Floats:
+    def _squared_fit(self, inputs: Floats) -> Floats:
         similarity = rbf_kernel(self._stretch(inputs), self.landmarks, gamma=self.config.gamma)
         ratio: Floats = np.maximum(self.coefficients[0] + similarity @ self.coefficients[1:], 0) ** 2
         return ratio
 
     def state(self) -> Arrays:
-        learned = {
-            "landmarks": self.landmarks,
-            "coefficients": self.coefficients,
-            "level": np.array(self.level),
-        }
-        return nest("preprocessor", self.preprocessor.state()) | learned
+        learned = {"landmarks": self.landmarks, "coefficients": self.coefficients}
+        return super().state() | learned | {"level": np.array(self.level)}
 
     def restore(self, state: Arrays) -> None:
-        self.preprocessor = Preprocessor(**unnest("preprocessor", state))
+        super().restore(state)
         self.landmarks, self.coefficients = state["landmarks"], state["coefficients"]
         self.level = float(state["level"])

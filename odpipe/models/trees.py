@@ -6,14 +6,13 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from odpipe.area import Floats
-from odpipe.models.base import Arrays, Model
-from odpipe.models.pairs import PairTable
+from odpipe.area import Arrays, Floats
+from odpipe.models.base import Model
+from odpipe.models.pairs import PairTable, PairTableConfig
 
 
 @dataclass(frozen=True)
-class TreeConfig:
-    pairs_per_area: int = 256
+class TreeConfig(PairTableConfig):
     trees: int = 600
     leaves: int = 63
     min_pairs_per_leaf: int = 100

@@ -48,9 +48,7 @@ class Wedan(DiffusionModel[WedanConfig, GraphTransformer]):
         return np.hstack([laplacian_encodings(area, self.config.encodings), self.preprocessor(area)])
 
     def build(self) -> GraphTransformer:
-        config = self.config
-        inputs = self.preprocessor.width + config.encodings
-        return GraphTransformer(inputs, 1, 0, config.width, config.layers, config.dropout)
+        return GraphTransformer(self.preprocessor.width + self.config.encodings, 1, 0, self.config)
 
     def learn(self, train: Corpus, validation: Corpus) -> None:
         def loss(rng: np.random.Generator) -> Tensor:

@@ -12,7 +12,7 @@ from odpipe.area import Floats
 from odpipe.models.calibration import calibrate
 from odpipe.models.gbrt import BoostedTrees
 from odpipe.models.gmel import Embeddings, GmelConfig
-from odpipe.models.pairs import PairTable, even_flow, pair_inputs, predict_pairs
+from odpipe.models.pairs import PairTable, even_flow, pair_rows, predict_pairs
 from odpipe.models.separation import PAIR_INPUTS
 from odpipe.models.shipped import load_shipped
 from odpipe.models.trees import BoostingConfig, boost
@@ -128,5 +128,5 @@ def _tables(bench: Workbench, cities: Sequence[City], describe: Describe) -> tup
 
 
 def _table(city: City, zones: Floats, known: Known) -> PairTable:
-    inputs = pair_inputs(zones, city.separation, known.origin, known.destination)
+    inputs = pair_rows(zones, city.separation, known.origin, known.destination)
     return PairTable(inputs, known.flow / even_flow(city.area)[known.origin], np.ones(known.size))

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from odpipe.area import Floats
+from odpipe.area import Arrays, Floats
 from odpipe.benchmark.split import part_of
 from odpipe.errors import FitError
 from odpipe.metrics import cpc
-from odpipe.models.base import Arrays
 from odpipe.models.shipped import WITHHELD
 from odpipe.states import SAMPLE_STATE
 from odpipe.transfer.cities import City, Known

@@ -28,7 +28,9 @@ class FlowNetwork(nn.Module):
 
     def __init__(self, inputs: int, config: FlowConfig) -> None:
         super().__init__()
-        self.encoder = GraphEncoder(inputs, config.width, config.layers, dropout=config.dropout)
+        self.encoder = GraphEncoder(
+            inputs, len(PAIR_INPUTS), config.width, config.layers, dropout=config.dropout
+        )
         pair_inputs = 2 * config.width + len(PAIR_INPUTS)
         self.direct = nn.Linear(pair_inputs, 1)
         self.head = nn.Sequential(nn.Linear(pair_inputs, config.width), nn.SiLU(), nn.Linear(config.width, 1))

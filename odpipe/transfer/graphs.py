@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from odpipe.area import Flags, Floats
-from odpipe.models.base import Arrays
+from odpipe.area import Arrays, Flags, Floats
 from odpipe.transfer.cities import Source, array_digest
 from odpipe.transfer.config import SearchConfig
 from odpipe.transfer.shelf import Shelf

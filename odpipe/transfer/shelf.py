@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from odpipe.area import Arrays
 from odpipe.files import value_digest
-from odpipe.models.base import Arrays
 from odpipe.outputs import Output
 
 

@@ -8,7 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from odpipe.models.base import Arrays, Runtime
+from odpipe.area import Arrays
+from odpipe.models.base import Runtime
 from odpipe.models.training import seeded
 from odpipe.transfer.cities import Task
 from odpipe.transfer.config import TransferConfig

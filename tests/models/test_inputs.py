@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 import torch
 
+from odpipe.errors import SettingError
 from odpipe.features import FEATURE_NAMES
+from odpipe.models import registry
 from odpipe.models.batching import Corpus
 from odpipe.models.pairs import sample_pairs
 from odpipe.models.preprocess import Preprocessor
@@ -85,3 +87,29 @@ def test_padding_changes_no_prediction_of_odnet():
         padded = model.flows(batch)[0]
     alone = model.predict(areas[0].without_flows())
     np.testing.assert_allclose(np.sort(padded[padded > 0]), np.sort(alone.ravel()), rtol=0.02)
+
+
+LEARNERS = [name for name in registry.entries() if name not in ("gm_p", "gm_e", "radiation")]
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_learner_reads_only_the_inputs_that_its_config_names(name, tmp_path):
+    entry, areas = registry.find(name), [make_area(5 + seed % 4, seed) for seed in range(12)]
+    options = {"zone_inputs": ["features"], "pair_inputs": ["distance", "same_zone"]}
+    model = entry.model_type()(entry.config(options | ({"steps": 5} if entry.neural else {}), short=True))
+    model.fit(areas[2:], areas[:2])
+    model.save(tmp_path)
+    loaded, area = registry.load_fit(tmp_path), make_area(7).without_flows()
+    assert loaded.config.pair_inputs == ("distance", "same_zone")
+    assert {column.partition("/")[0] for column in loaded.preprocessor.inputs} == {"features"}
+    # The land area reaches a learner through the other groups alone.
+    np.testing.assert_allclose(
+        loaded.predict(replace(area, land_area_m2=area.land_area_m2 * 50)), model.predict(area), rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("name", ["gbrt", "gmel", "wedan"])
+@pytest.mark.parametrize("options", [{"zone_inputs": ["feature"]}, {"pair_inputs": []}])
+def test_an_unknown_input_is_refused_with_the_known_ones(name, options):
+    with pytest.raises(SettingError, match=r"takes one or more of (features, place|distance, same_zone)"):
+        registry.find(name).config(options)

@@ -26,7 +26,7 @@ def test_walks_advance_along_the_flows():
 def test_the_critics_gradient_reaches_every_weight_of_the_generator():
     batch = numbered_batch(6)
     with seeded(0):
-        generator = Generator(1, dropout=0)
+        generator = Generator(1, len(batch.pair_inputs), dropout=0)
         tokens = walk_tokens(generator.scatter(generator(batch)), batch, 4, 8)
         Critic(tokens.shape[-1])(tokens).sum().backward()
     assert [name for name, weight in generator.named_parameters() if not weight.grad.any()] == []

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 
 from odpipe.benchmark.split import part_of
-from odpipe.features import FEATURE_NAMES
 from odpipe.models import shipped
 from odpipe.models.base import Runtime
 from odpipe.models.odnet import OdNet
@@ -14,7 +13,7 @@ def test_the_weights_are_small_and_come_from_the_stated_config():
     assert (shipped.WEIGHTS / "state.safetensors").stat().st_size < 5e6
     model = shipped.load_shipped()
     assert model.config == shipped.CONFIG
-    assert not model.preprocessor.seen[np.isin(FEATURE_NAMES, shipped.UNUSED)].any()
+    assert set(shipped.UNUSED).isdisjoint(model.columns_read)
 
 
 def test_it_takes_no_coordinates():

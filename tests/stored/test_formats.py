@@ -4,17 +4,20 @@ The folder `v<N>` holds synthetic examples of format N. Never rewrite one: for a
 `python -m tests.stored.test_formats v<N>`, and keep the old folders passing.
 """
 
+import json
 import sys
 import tempfile
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from shutil import copytree
 
 import numpy as np
 import pytest
 
+from odpipe.errors import StoreError
 from odpipe.features import FEATURE_NAMES
-from odpipe.models import registry
+from odpipe.models import preprocess, registry
+from odpipe.models.gravity import GravityConfig, PowerGravity
 from odpipe.settings import load_settings
 from odpipe.store import Store
 from odpipe.tables.published import PublishedDataset
@@ -49,6 +52,49 @@ def test_fits_predict_what_they_did(fit):
     area = Store(fit.parents[1]).load_area(COUNTY).without_flows()
     expected = np.load(fit.parents[1] / "expected.npz")[fit.name]
     np.testing.assert_allclose(registry.load_fit(fit).predict(area), expected, rtol=0.01, atol=0.01)
+
+
+@pytest.mark.parametrize("fit", sorted(HERE.glob("v1/fits/*")), ids=lambda path: path.name)
+def test_a_migrated_fit_is_saved_under_stable_names(fit, tmp_path):
+    model, area = registry.load_fit(fit), make_area(6).without_flows()
+    model.save(tmp_path)
+    stored = json.loads((tmp_path / "model.json").read_text())
+    assert (stored["format"], stored["model"]) == (2, fit.name)
+    assert "odpipe.models" not in json.dumps(stored)
+    assert stored["config"].keys() == {field.name for field in fields(model.config)}
+    assert stored["libraries"]["numpy"] == np.__version__
+    np.testing.assert_array_equal(registry.load_fit(tmp_path).predict(area), model.predict(area))
+
+
+def test_a_neural_fit_records_the_version_of_torch():
+    assert "torch" in json.loads((HERE / "v2/fits/odnet/model.json").read_text())["libraries"]
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_new_input_in_front_of_the_others_changes_no_stored_fit(version, monkeypatch):
+    model, area = registry.load_fit(HERE / version / "fits/gbrt"), make_area(6).without_flows()
+    before, raw_inputs = model.predict(area), preprocess._raw_inputs
+
+    def with_another(area, seen):
+        names, values = raw_inputs(area, seen)
+        return ["place/new", *names], np.c_[np.arange(len(area)), values]
+
+    monkeypatch.setattr(preprocess, "_raw_inputs", with_another)
+    np.testing.assert_array_equal(model.predict(area), before)
+
+
+def test_a_new_option_never_takes_its_default_silently():
+    @dataclass(frozen=True)
+    class Config(GravityConfig):
+        offset: bool = True
+
+    class Later(PowerGravity):
+        config_type = Config
+
+    with pytest.raises(StoreError, match="disagree on the option 'offset'"):
+        Later.load(HERE / "v2/fits/gm_p")
+    Later.config_before = {"offset": False}
+    assert Later.load(HERE / "v2/fits/gm_p").config.offset is False
 
 
 def write_examples(folder):
