@@ -27,7 +27,7 @@ paper: install
 	$(IN_VENV) ODPIPE_DATASET=published $(BENCHMARK)
 
 weights: install
-	$(IN_VENV) python benchmarks/weights.py && python -m odpipe.planning.uncertainty
+	$(IN_VENV) python scripts/weights.py && python scripts/intervals.py
 
 ui: install
 	$(IN_VENV) dagster dev

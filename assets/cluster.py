@@ -23,7 +23,7 @@ from dagster_shared.error import SerializableErrorInfo
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from odpipe.benchmark.queues import GPU_QUEUE, STANDBY_QUEUE, Broker
+from odpipe.compute.queues import GPU_QUEUE, STANDBY_QUEUE, Broker
 
 from .console import INTERRUPTED, KEPT
 from .failures import step_failure

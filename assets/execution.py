@@ -11,8 +11,9 @@ from dagster._core.execution.plan.plan import ExecutionPlan
 from dagster._core.execution.retries import RetryMode
 from dagster._core.executor.multiprocess import MultiprocessExecutor
 
-from odpipe.benchmark.queues import GPU_QUEUE, Broker, uses_cluster
-from odpipe.benchmark.runtime import gpu_count, parallel_steps, thread_budget
+from odpipe.compute.gpus import gpu_count
+from odpipe.compute.queues import GPU_QUEUE, Broker, uses_cluster
+from odpipe.compute.threads import parallel_steps, thread_budget
 from odpipe.errors import OdpipeError
 from odpipe.settings import Settings
 

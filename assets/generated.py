@@ -19,7 +19,7 @@ def generated_od(settings: SettingsResource) -> dg.MaterializeResult[Any]:
     Never scored or trained on. Builds the tables that it lacks.
     """
     from odpipe.benchmark.summary import markdown_rows
-    from odpipe.planning.counties import FOLDER, ensure_generated
+    from odpipe.generation.counties import FOLDER, ensure_generated
 
     loaded = settings.load()
     counties = ensure_generated(loaded)

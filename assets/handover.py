@@ -8,10 +8,10 @@ from pathlib import Path
 
 import dagster as dg
 
-from odpipe.benchmark.queues import without_login
+from odpipe.compute.queues import without_login
 from odpipe.errors import SettingError, StoreError
-from odpipe.files import write_json
 from odpipe.settings import Settings
+from odpipe.storage.files import write_json
 
 
 def on_worker() -> bool:

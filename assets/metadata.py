@@ -10,9 +10,9 @@ from odpipe.benchmark.scores import scores_output
 from odpipe.benchmark.selection import Fit, Selection
 from odpipe.benchmark.split import PARTS
 from odpipe.benchmark.summary import markdown_rows
-from odpipe.fit_files import read_fit
-from odpipe.outputs import Receipt
-from odpipe.store import Store
+from odpipe.storage.fit_files import read_fit
+from odpipe.storage.outputs import Receipt
+from odpipe.storage.store import Store
 
 _PREVIEW_ROWS = 10
 

@@ -6,9 +6,9 @@ from typing import Any
 import dagster as dg
 
 from odpipe.benchmark.summary import markdown_rows
-from odpipe.files import format_size, value_digest
-from odpipe.schemas import SCHEMAS, TableName
-from odpipe.store import Store
+from odpipe.storage.files import format_size, value_digest
+from odpipe.storage.schemas import SCHEMAS, TableName
+from odpipe.storage.store import Store
 from odpipe.tables.state_files import Source
 from odpipe.tables.state_tables import StateTables
 

@@ -12,7 +12,7 @@ from .handover import on_worker
 from .resources import SettingsResource, clear_errors
 
 if TYPE_CHECKING:
-    from odpipe.schemas import TableName
+    from odpipe.storage.schemas import TableName
     from odpipe.tables.state_files import Source
     from odpipe.tables.state_tables import StateTables
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from odpipe.benchmark.queues import GPU_QUEUE
+from odpipe.compute.queues import GPU_QUEUE
 
 from .resources import SettingsResource, clear_errors
 from .states import TABLE_ASSETS, materializations

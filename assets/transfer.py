@@ -10,17 +10,17 @@ from .resources import SettingsResource, clear_errors
 from .steps import AFTER_TABLES, ON_GPU, after
 
 if TYPE_CHECKING:
-    from odpipe.transfer.study import Study
+    from odpipe.transfer.experiments.study import Study
 
 
 def _study(settings: SettingsResource) -> "Study":
-    from odpipe.transfer.study import Study
+    from odpipe.transfer.experiments.study import Study
 
     return Study(settings.load())
 
 
 def _graph_metadata(study: "Study") -> dict[str, Any]:
-    from odpipe.transfer.graph_tables import ensure_graphs
+    from odpipe.transfer.experiments.graph_tables import ensure_graphs
 
     return {
         "edges": dg.MetadataValue.json(ensure_graphs(study).details["edges"]),
@@ -63,7 +63,7 @@ def plan_transfer(
     context: dg.OpExecutionContext, settings: SettingsResource, states: list[str]
 ) -> Iterator[dg.DynamicOutput[dict[str, Any]]]:
     """Search the graphs, which every job needs, and list the jobs that are missing or stale."""
-    from odpipe.transfer.jobs import outdated_jobs
+    from odpipe.transfer.experiments.jobs import outdated_jobs
 
     with clear_errors():
         study = _study(settings)
@@ -78,8 +78,8 @@ def plan_transfer(
 @clear_errors()
 def fit_transfer(settings: SettingsResource, which: dict[str, Any]) -> str:
     """Fit and score the methods of one experiment, in one scenario, under one mask."""
-    from odpipe.transfer.jobs import ensure_job
-    from odpipe.transfer.study import Job
+    from odpipe.transfer.experiments.jobs import ensure_job
+    from odpipe.transfer.experiments.study import Job
 
     ensure_job(_study(settings), job := Job(**which))
     return str(job)
@@ -88,7 +88,7 @@ def fit_transfer(settings: SettingsResource, which: dict[str, Any]) -> str:
 @dg.op
 @clear_errors()
 def write_transfer_tables(settings: SettingsResource, jobs: list[str]) -> dg.Output[None]:
-    from odpipe.transfer.tables import ensure_tables
+    from odpipe.transfer.experiments.tables import ensure_tables
 
     study = _study(settings)
     details, path = ensure_tables(study).details, study.root / "transfer" / "table.csv"

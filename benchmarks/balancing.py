@@ -11,7 +11,7 @@ import time
 import numpy as np
 from aequilibrae.distribution.cython.ipf_core import ipf_core
 
-from odpipe.models.balancing import balance
+from odpipe.generation.balancing import balance
 
 TOLERANCE = 1e-6
 

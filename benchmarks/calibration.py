@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 from odpipe import load_area
+from odpipe.generation.shipped import load_shipped
 from odpipe.metrics import cpc
 from odpipe.models.calibration import CalibrationConfig, calibrate
-from odpipe.models.separation import Separation
-from odpipe.models.shipped import load_shipped
+from odpipe.models.inputs.pairs import PairGeometry
 
 COUNTIES = ("48113", "39035", "48029", "25017", "36059", "36119")
 DRAWS = 2
@@ -47,7 +47,7 @@ def trees_on_top(area, prior, origin, destination, flow):
     base.flat[cells] = start
     home, work = np.divmod(np.arange(prior.size), len(area))
     zones = np.c_[area.lon, area.lat, prior.sum(axis=0), area.features[:, 60:70]]
-    inputs = np.c_[zones[home], zones[work], Separation(area).inputs(home, work), base.ravel()]
+    inputs = np.c_[zones[home], zones[work], PairGeometry(area).inputs(home, work), base.ravel()]
     data = lightgbm.Dataset(inputs[cells], flow, init_score=np.log(start + 1e-3))
     options = {"objective": "poisson", "learning_rate": 0.03, "num_leaves": 15, "verbosity": -1}
     return base * lightgbm.train(options, data, 100).predict(inputs).reshape(prior.shape)

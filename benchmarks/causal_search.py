@@ -11,12 +11,12 @@ import numpy as np
 
 from odpipe import load_area
 from odpipe.settings import load_settings
-from odpipe.transfer.bic import Bic
 from odpipe.transfer.cities import City, Source
 from odpipe.transfer.config import SearchConfig
-from odpipe.transfer.graphs import skeleton_f1
-from odpipe.transfer.scenarios import select_scenarios
-from odpipe.transfer.search import search_graph
+from odpipe.transfer.experiments.scenarios import select_scenarios
+from odpipe.transfer.methods.bic import Bic
+from odpipe.transfer.methods.graphs import skeleton_f1
+from odpipe.transfer.methods.search import search_graph
 from tests.transfer.test_search import known_dag
 
 CONFIG = SearchConfig()

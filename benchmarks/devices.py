@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from odpipe.area import Area
+from odpipe.compute.runtime import Runtime
 from odpipe.metrics import cpc
 from odpipe.models import registry
-from odpipe.models.base import Runtime
 
 # Diffusion on the CPU is slow on the few counties above this.
 COMPARED_UP_TO_ZONES = 40

@@ -38,7 +38,9 @@ def main():
     areas = published().areas(parser.parse_args().part)
     cases = [county_case(area) for area in areas]
     print(f"{len(areas)} counties, {sum(len(area) > 100 for area in areas)} of over 100 zones\n")
-    print("| Given | CPC | CPC, over 100 zones | Covered, flow > 5 | Width | Covered, flow > 100 | Width |")
+    print(
+        "| Evidence | CPC | CPC, over 100 zones | Covered, flow > 5 | Width | Covered, flow > 100 | Width |"
+    )
     print("|---" * 7 + "|")
     for name, (bare, options) in ROWS.items():
         cells = []

@@ -12,11 +12,11 @@ from scipy.optimize import minimize_scalar
 import odpipe
 from odpipe.benchmark.selection import Selection
 from odpipe.features import FEATURE_NAMES
+from odpipe.generation.balancing import balance
 from odpipe.metrics import cpc
-from odpipe.models.balancing import balance
-from odpipe.models.separation import Separation
+from odpipe.models.inputs.pairs import PairGeometry
 from odpipe.settings import load_settings
-from odpipe.store import Store
+from odpipe.storage.store import Store
 
 BOTH_TOTALS = {"origin_totals": "sent", "destination_totals": "received"}
 DECAYS = {"power": np.log, "exponential": lambda trip_m: trip_m / 10_000}
@@ -70,7 +70,7 @@ def county_case(area):
 def gravity(area, truth, decay, strength, diagonal=True):
     """Doubly constrained to the sums of `truth`."""
     zones = np.arange(len(area))
-    cost = DECAYS[decay](Separation(area).trip_m(zones[:, None], zones).astype(float))
+    cost = DECAYS[decay](PairGeometry(area).trip_m(zones[:, None], zones).astype(float))
     seed = np.exp(-strength * (cost - cost.min(axis=1, keepdims=True))) + 1e-30
     if not diagonal:
         np.fill_diagonal(seed, 0)

@@ -28,8 +28,8 @@ from generate_cases import (
 
 import odpipe
 from odpipe.features import FEATURE_NAMES
+from odpipe.io.zones import read_zones
 from odpipe.metrics import cpc
-from odpipe.planning.zones import read_zones
 
 
 def pennsylvania(samples, parts=("validation", "test")):

@@ -23,9 +23,9 @@ from odpipe.benchmark.selection import Selection
 from odpipe.metrics import cpc
 from odpipe.models import registry
 from odpipe.models.gravity import GravityConfig, PowerGravity
-from odpipe.models.pairs import level_for, predict_pairs, sample_table
-from odpipe.models.preprocess import Preprocessor
-from odpipe.models.separation import Separation
+from odpipe.models.inputs.pair_tables import level_for, predict_pairs, sample_table
+from odpipe.models.inputs.pairs import PairGeometry
+from odpipe.models.inputs.zones import Preprocessor
 from odpipe.settings import load_settings
 
 TRAINING_COUNTIES = (20, 300)
@@ -79,7 +79,7 @@ def our_gravity(area: Area) -> Predict:
 def spint_gravity(area: Area) -> Predict:
     """It fits a constant for every origin, so it cannot predict another area."""
     origin, destination = np.indices(area.distance_m.shape).reshape(2, -1)
-    cost = Separation(area).trip_m(origin, destination).astype(float)
+    cost = PairGeometry(area).trip_m(origin, destination).astype(float)
     fit = Production(
         area.known_flows.astype(int).ravel(), origin, area.population[destination] + 1, cost, "pow"
     )

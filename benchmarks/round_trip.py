@@ -38,7 +38,7 @@ def originals(state: State) -> Iterator["Area"]:
     """The published counties with flows, and those with recoded tracts, which get synthetic ones."""
     import numpy as np
 
-    from odpipe.store import Store
+    from odpipe.storage.store import Store
 
     store = Store(load_settings(dataset="published").dataset_dir)
     lost = {tract[:5] for tract in RECODED_TRACTS.values() if tract[:2] == state.fips}
@@ -64,7 +64,7 @@ def generate(folder: Path, state: State) -> None:
     from odpipe.sample.people import make_acs_cells
     from odpipe.sample.write_lodes import TractFlows
     from odpipe.sources.tiger import Tracts
-    from odpipe.store import Store
+    from odpipe.storage.store import Store
 
     store, areas = Store(load_settings(dataset="published").dataset_dir), list(originals(state))
     zones = pd.concat(store.read("zones", area.id).to_pandas() for area in areas)
@@ -97,7 +97,7 @@ def build(folder: Path, states: tuple[State, ...], *, plan: bool) -> None:
 def compare(folder: Path, states: list[State]) -> None:
     import numpy as np
 
-    from odpipe.store import Store
+    from odpipe.storage.store import Store
 
     built, totals = Store(folder / "data" / f"census-{YEAR}"), defaultdict(Counter)
     for theirs in (area for state in states for area in originals(state)):

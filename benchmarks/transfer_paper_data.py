@@ -15,12 +15,12 @@ import pandas as pd
 
 from odpipe import load_area
 from odpipe.transfer.config import FlowConfig, TransferConfig
-from odpipe.transfer.evaluation import score_flows
-from odpipe.transfer.experiments import FLOW_METRICS
-from odpipe.transfer.methods import predict
+from odpipe.transfer.experiments.evaluation import score_flows
+from odpipe.transfer.experiments.tables import summarise, with_spreads
+from odpipe.transfer.experiments.trials import FLOW_METRICS
+from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.registry import predict
 from odpipe.transfer.own_cities import read_task, transfer_flows
-from odpipe.transfer.tables import summarise, with_spreads
-from odpipe.transfer.workbench import Workbench
 
 BOROUGHS = {"1": "36061", "2": "36005", "3": "36047", "4": "36081", "5": "36085"}
 BASELINES = ("gravity", "gbrt", "gat", "gmel", "mf_gat", "ae_gat", "vae_gat", "gbrt_target")

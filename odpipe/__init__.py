@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from odpipe.area import Area
+    from odpipe.benchmark.user_flows import score
     from odpipe.errors import OdpipeError
-    from odpipe.planning.api import generate
-    from odpipe.scoring import score
-    from odpipe.store import load_area
+    from odpipe.generation.api import generate
+    from odpipe.storage.store import load_area
 
 __all__ = ["Area", "OdpipeError", "generate", "load_area", "score"]
 
 _MODULES = {
     "Area": "area",
     "OdpipeError": "errors",
-    "generate": "planning.api",
-    "load_area": "store",
-    "score": "scoring",
+    "generate": "generation.api",
+    "load_area": "storage.store",
+    "score": "benchmark.user_flows",
 }
 
 

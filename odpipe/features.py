@@ -65,3 +65,4 @@ FEATURES = DEMOGRAPHICS + POIS
 DEMOGRAPHIC_NAMES = tuple(feature.name for feature in DEMOGRAPHICS)
 POI_NAMES = tuple(feature.name for feature in POIS)
 FEATURE_NAMES = DEMOGRAPHIC_NAMES + POI_NAMES
+IS_COUNT = [feature.unit == "count" for feature in FEATURES]

@@ -7,9 +7,9 @@ from tests.support import run
     ("module", "absent"),
     [
         ("odpipe", ["torch", "geopandas", "dagster", "numpy"]),
-        ("odpipe.cli", ["torch", "geopandas", "dagster", "pandas"]),
+        ("odpipe.commands.app", ["torch", "geopandas", "dagster", "pandas"]),
         ("odpipe.assets", ["torch", "geopandas", "lightgbm"]),
-        ("odpipe.models.shipped", ["lightgbm", "sklearn", "torch_geometric", "dagster"]),
+        ("odpipe.generation.shipped", ["lightgbm", "sklearn", "torch_geometric", "dagster"]),
     ],
 )
 def test_start_up_leaves_heavy_libraries_alone(module, absent):

@@ -20,7 +20,7 @@ from odpipe.benchmark.profiles import LARGE_ABOVE_ZONES, profile
 from odpipe.benchmark.scores import ensure_scores, outdated_fits, read_scores, scores_output
 from odpipe.benchmark.selection import Fit, Selection
 from odpipe.benchmark.split import PARTS, Part, part_of
-from odpipe.outputs import Output, Receipt, read_receipt
+from odpipe.storage.outputs import Output, Receipt, read_receipt
 
 log = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from odpipe.benchmark.hardware import hardware_name
-from odpipe.benchmark.runtime import claim
 from odpipe.benchmark.selection import Fit, Selection
-from odpipe.files import value_digest
+from odpipe.compute.hardware import hardware_name
+from odpipe.compute.runtime import claim
 from odpipe.models import registry
-from odpipe.outputs import Output, Receipt
+from odpipe.storage.files import value_digest
+from odpipe.storage.outputs import Output, Receipt
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def _train(selection: Selection, fit: Fit, name: str, checkpoints: Path, staging
     entry = registry.find(fit.model)
     config = entry.config(selection.options(fit.model), short=selection.settings.synthetic)
     train, validation = selection.areas("train"), selection.areas("validation")
-    with claim(selection.settings, neural=entry.neural) as runtime:
+    with claim(selection.settings.device, neural=entry.neural) as runtime:
         log.info("Fitting %s, on %d areas (%s)", fit, len(train), runtime.device)
         model = entry.model_type()(config, fit.seed, replace(runtime, checkpoint_dir=checkpoints))
         started = time.perf_counter()

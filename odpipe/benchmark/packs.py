@@ -11,9 +11,9 @@ import safetensors.numpy
 
 from odpipe.area import Area
 from odpipe.benchmark.split import MIN_ZONES
-from odpipe.outputs import Output
 from odpipe.states import State
-from odpipe.store import Store
+from odpipe.storage.outputs import Output
+from odpipe.storage.store import Store
 
 # float32 holds every count exactly, and halves the memory of a national fit.
 _TYPES = {

@@ -12,13 +12,13 @@ import pyarrow.parquet as pq
 
 from odpipe.area import Area, Floats
 from odpipe.benchmark.fits import ensure_fit, fit_output
-from odpipe.benchmark.runtime import claim
 from odpipe.benchmark.selection import Fit, Selection
+from odpipe.compute.runtime import claim
 from odpipe.errors import FitError
 from odpipe.metrics import score_matrices
 from odpipe.models import registry
 from odpipe.models.base import Model
-from odpipe.outputs import Output, Receipt
+from odpipe.storage.outputs import Output, Receipt
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def _score(selection: Selection, fit: Fit, name: str, staging: Path) -> dict[str
     model_type = entry.model_type()
     rows: list[dict[str, Any]] = []
     seconds = 0.0
-    with claim(selection.settings, neural=entry.neural) as runtime:
+    with claim(selection.settings.device, neural=entry.neural) as runtime:
         # Scores come from the saved fit, which is what users will load.
         model = model_type.load(selection.root / fit_output(selection, fit).name, runtime)
         for area in selection.areas("test"):

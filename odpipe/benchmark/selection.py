@@ -10,11 +10,11 @@ from odpipe.area import Area
 from odpipe.benchmark.packs import area_digest, ensure_pack, pack_output, read_pack
 from odpipe.benchmark.split import Part, part_of, require_all_parts, require_published_parts
 from odpipe.errors import StoreError
-from odpipe.files import value_digest
 from odpipe.models import registry
-from odpipe.outputs import Output
 from odpipe.settings import Settings
 from odpipe.states import State
+from odpipe.storage.files import value_digest
+from odpipe.storage.outputs import Output
 from odpipe.tables.census import CensusDataset
 from odpipe.tables.datasets import Dataset, open_dataset
 

@@ -14,8 +14,8 @@ from odpipe.benchmark.scores import ensure_scores, read_scores, scores_output
 from odpipe.benchmark.selection import Selection
 from odpipe.benchmark.split import PARTS
 from odpipe.benchmark.summary import PAPER, summarise, table_markdown
-from odpipe.outputs import Output, Receipt
-from odpipe.store import with_provenance
+from odpipe.storage.outputs import Output, Receipt
+from odpipe.storage.store import with_provenance
 
 
 def table_output(selection: Selection) -> Output:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from odpipe.planning.flows import Flows
+    from odpipe.io.matrix import Flows
 
 _NAMES_SHOWN = 8
 
@@ -48,9 +48,9 @@ def generate(
 ) -> None:
     """Estimate the commuting flows of people who both live and work in the given zones."""
     options = {name: value for name, value in locals().items() if name != "output"}
-    from odpipe.planning.exports import check_output, write_flows
-    from odpipe.planning.pipeline import input_paths, make_flows
-    from odpipe.planning.request import Request
+    from odpipe.generation.request import Request
+    from odpipe.generation.steps import input_paths, make_flows
+    from odpipe.io.exports import check_output, write_flows
 
     request = Request(**options)
     check_output(output, input_paths(request))

@@ -26,16 +26,16 @@ def map_flows(
     dataset: Annotated[str | None, typer.Option(help="Instead of ODPIPE_DATASET.")] = None,
 ) -> None:
     """Draw desire lines, inflow and outflow by zone, and trip lengths."""
-    from odpipe.report import maps
+    from odpipe.maps import reading
 
-    write = maps.writer_for(output)
+    write = reading.writer_for(output)
     if county is not None and flows is None:
         # With a county, the only file is the flow table.
-        flow_map = maps.county_map(county, flows=zones, dataset=dataset)
+        flow_map = reading.county_map(county, flows=zones, dataset=dataset)
     elif county is None and zones and flows:
-        from odpipe.planning.zones import read_zones
+        from odpipe.io.zones import read_zones
 
-        flow_map = maps.zones_map(read_zones(zones, id_column, crs=crs, layer=layer), flows, name_column)
+        flow_map = reading.zones_map(read_zones(zones, id_column, crs=crs, layer=layer), flows, name_column)
     else:
         raise InputError("Give ZONES and FLOWS, or --county with at most a FLOWS file.")
     write(replace(flow_map, title=title or flow_map.title), output)

@@ -15,9 +15,9 @@ def score(
     diagonal: Annotated[bool, typer.Option(help="Count flows inside a zone, or zero them in both.")] = True,
 ) -> None:
     """Compare two flow tables with the benchmark's metrics."""
-    from odpipe import scoring
+    from odpipe.benchmark import user_flows
 
-    scores = scoring.score(truth, prediction, diagonal=diagonal)
+    scores = user_flows.score(truth, prediction, diagonal=diagonal)
     if as_json:
         print(json.dumps({name: None if math.isnan(value) else value for name, value in scores.items()}))
         return

@@ -13,9 +13,9 @@ def status(
     from rich.table import Table
 
     from odpipe.benchmark.selection import Selection
-    from odpipe.files import format_size
+    from odpipe.pipeline.status import folder_size, survey
     from odpipe.settings import load_settings
-    from odpipe.status import folder_size, survey
+    from odpipe.storage.files import format_size
 
     settings = load_settings(dataset=dataset)
     table = Table("Output", "State", "Size", "Which", box=None, pad_edge=False)

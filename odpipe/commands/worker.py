@@ -14,8 +14,9 @@ def worker(
     ] = None,
 ) -> None:
     """Serve the cluster whose Redis is at CELERY_BROKER_URL, until stopped."""
-    from odpipe.benchmark.queues import DEFAULT_QUEUE, GPU_QUEUE, STANDBY_QUEUE, Broker
-    from odpipe.benchmark.runtime import gpu_count, parallel_steps, thread_budget
+    from odpipe.compute.gpus import gpu_count
+    from odpipe.compute.queues import DEFAULT_QUEUE, GPU_QUEUE, STANDBY_QUEUE, Broker
+    from odpipe.compute.threads import parallel_steps, thread_budget
 
     broker = Broker.from_environment()
     broker.check()

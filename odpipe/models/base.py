@@ -2,27 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from odpipe.area import Area, Arrays, Floats
-from odpipe.code_digest import library_versions
+from odpipe.compute.runtime import Runtime
 from odpipe.errors import StoreError
 from odpipe.features import FEATURE_NAMES
-from odpipe.fit_files import read_fit, write_fit
 from odpipe.models.registry import name_of
+from odpipe.storage.code_digest import library_versions
+from odpipe.storage.fit_files import read_fit, write_fit
 
 ConfigT = TypeVar("ConfigT")
-
-
-@dataclass(frozen=True)
-class Runtime:
-    """Where a model runs. None of this is part of a fit's identity."""
-
-    device: str = "cpu"
-    threads: int = 1
-    checkpoint_dir: Path | None = None
 
 
 class Model(ABC, Generic[ConfigT]):

@@ -14,7 +14,8 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
 from odpipe.area import Area, Floats, Integers
-from odpipe.models.separation import Separation, row_blocks
+from odpipe.compute.blocks import row_blocks
+from odpipe.models.inputs.pairs import PairGeometry
 
 _LANDMARKS = 400
 # Known pairs times zone traits. With more pairs than this allows, the weakest traits are left out.
@@ -122,7 +123,7 @@ class _Correction:
 
     def __init__(self, area: Area, prior: Floats, known: _Known, config: CalibrationConfig) -> None:
         self.prior, self.known, self.config = prior, known, config
-        self.separation = Separation(area)
+        self.geometry = PairGeometry(area)
         self.traits = _traits(area, config)[:, : 1 + _MAX_DESIGN_CELLS // len(known.flow)]
         # Centres come from the whole matrix, since the known pairs may be few, or all of one kind.
         some = _landmarks(area)
@@ -132,7 +133,7 @@ class _Correction:
         ]
 
     def _logs(self, origin: Integers, destination: Integers) -> tuple[Floats, Floats]:
-        trip_m = self.separation.trip_m(origin, destination)
+        trip_m = self.geometry.trip_m(origin, destination)
         return np.log(trip_m), np.log(self.prior[origin, destination] + _SMALLEST_FLOW)
 
     def _trip_terms(self, origin: Integers, destination: Integers) -> list[Floats]:
@@ -140,7 +141,7 @@ class _Correction:
         terms = (
             log_trip - self.centres[0],
             origin == destination,
-            self.separation.area.adjacent[origin, destination],
+            self.geometry.area.adjacent[origin, destination],
             (log_prior - self.centres[1]) / 2,
         )
         return [term.astype(np.float32) for term in terms]

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor, nn
 
-from odpipe.models.batching import Batch, Corpus
-from odpipe.models.layers import PairNetwork
-from odpipe.models.losses import deviance_per_job
-from odpipe.models.neural import VALIDATION_ZONES, NeuralConfig, NeuralModel
+from odpipe.models.nn.batching import Batch, Corpus
+from odpipe.models.nn.layers import PairNetwork
+from odpipe.models.nn.losses import deviance_per_job
+from odpipe.models.nn.neural import VALIDATION_ZONES, NeuralConfig, NeuralModel
 
 
 @dataclass(frozen=True)

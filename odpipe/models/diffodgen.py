@@ -16,12 +16,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from odpipe.models.batching import Batch, Corpus
-from odpipe.models.diffusion import BinaryDiffusion
-from odpipe.models.generative import DiffusionConfig, DiffusionModel, Noise, to_log
-from odpipe.models.graph_transformer import GraphTransformer
-from odpipe.models.neural import WHOLE
-from odpipe.models.training import mixed_precision
+from odpipe.models.nn.batching import Batch, Corpus
+from odpipe.models.nn.diffusion import BinaryDiffusion
+from odpipe.models.nn.generative import DiffusionConfig, DiffusionModel, Noise, to_log
+from odpipe.models.nn.graph_transformer import GraphTransformer
+from odpipe.models.nn.neural import WHOLE
+from odpipe.models.nn.training import mixed_precision
 
 
 @dataclass(frozen=True)

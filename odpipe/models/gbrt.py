@@ -4,7 +4,7 @@ The paper gives no settings. These trees have a Poisson loss and stop when valid
 """
 
 from odpipe.area import Arrays, Floats
-from odpipe.models.pairs import PairLearner, PairTable
+from odpipe.models.inputs.pair_tables import PairLearner, PairTable
 from odpipe.models.trees import BoostingConfig, Trees, boost, restore_trees
 
 

@@ -15,11 +15,11 @@ import torch
 from torch import Tensor, nn
 
 from odpipe.area import Area, Arrays, Floats
-from odpipe.models.attention import GraphEncoder, neighbour_graph
-from odpipe.models.batching import Batch, Corpus
-from odpipe.models.losses import masked_mean
-from odpipe.models.neural import WHOLE, NeuralConfig, NeuralModel
-from odpipe.models.pairs import predict_pairs, sample_table
+from odpipe.models.inputs.pair_tables import predict_pairs, sample_table
+from odpipe.models.nn.attention import GraphEncoder, neighbour_graph
+from odpipe.models.nn.batching import Batch, Corpus
+from odpipe.models.nn.losses import masked_mean
+from odpipe.models.nn.neural import WHOLE, NeuralConfig, NeuralModel
 from odpipe.models.trees import BoostingConfig, Trees, boost, restore_trees
 
 

@@ -15,8 +15,9 @@ import numpy as np
 from scipy.optimize import minimize
 
 from odpipe.area import Area, Arrays, Floats, Integers
+from odpipe.compute.blocks import row_blocks
 from odpipe.models.base import Model
-from odpipe.models.separation import Separation, residents, row_blocks
+from odpipe.models.inputs.pairs import PairGeometry, residents
 
 _TYPICAL_POPULATION = 4000
 
@@ -44,7 +45,7 @@ class Gravity(Model[GravityConfig]):
             origins = rng.permutation(len(area))[: self.config.origins_per_area]
             flows = area.known_flows[origins].ravel()
             weight = np.full(len(flows), 1 / len(train) / max(float(flows.sum()), 1))
-            parts.append((*self._terms(Separation(area), origins), flows, weight))
+            parts.append((*self._terms(PairGeometry(area), origins), flows, weight))
         mass, pull, lengths, flows, weight = (np.concatenate(column) for column in zip(*parts, strict=True))
 
         def deviance(parameters: Floats) -> float:
@@ -55,18 +56,18 @@ class Gravity(Model[GravityConfig]):
         self.parameters = minimize(deviance, np.array([6, 1, 0.5, -0.5]), bounds=bounds).x
 
     def predict(self, area: Area) -> Floats:
-        separation, zones = Separation(area), np.arange(len(area))
+        geometry, zones = PairGeometry(area), np.arange(len(area))
         flows = np.empty((len(area), len(area)))
         for rows in row_blocks(len(area)):
-            log_flows = _log_flows(self.parameters, *self._terms(separation, zones[rows]))
+            log_flows = _log_flows(self.parameters, *self._terms(geometry, zones[rows]))
             flows[rows] = np.exp(log_flows).reshape(-1, len(area))
         return flows
 
-    def _terms(self, separation: Separation, origins: Integers) -> tuple[Floats, Floats, Integers]:
+    def _terms(self, geometry: PairGeometry, origins: Integers) -> tuple[Floats, Floats, Integers]:
         """Each origin's log mass; its pairs' log mass and cost, row after row; and each row's length."""
-        size = len(separation.area)
-        mass = np.log((residents(separation.area).astype(np.float64) + 1) / _TYPICAL_POPULATION)
-        cost = self.cost(separation.trip_m(origins[:, None], np.arange(size)))
+        size = len(geometry.area)
+        mass = np.log((residents(geometry.area).astype(np.float64) + 1) / _TYPICAL_POPULATION)
+        cost = self.cost(geometry.trip_m(origins[:, None], np.arange(size)))
         return mass[origins], np.c_[np.tile(mass, len(origins)), cost.ravel()], np.full(len(origins), size)
 
     def state(self) -> Arrays:

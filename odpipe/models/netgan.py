@@ -15,12 +15,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from odpipe.models.attention import GraphEncoder, neighbour_graph
-from odpipe.models.batching import Batch, Corpus
-from odpipe.models.layers import PairNetwork, mlp
-from odpipe.models.losses import deviance_per_job
-from odpipe.models.neural import WHOLE, NeuralConfig, NeuralModel
-from odpipe.models.training import seeded
+from odpipe.models.nn.attention import GraphEncoder, neighbour_graph
+from odpipe.models.nn.batching import Batch, Corpus
+from odpipe.models.nn.layers import PairNetwork, mlp
+from odpipe.models.nn.losses import deviance_per_job
+from odpipe.models.nn.neural import WHOLE, NeuralConfig, NeuralModel
+from odpipe.models.nn.training import seeded
 
 _PENALTY = 10
 _TINY_FLOW = 1e-3

@@ -13,12 +13,12 @@ import torch
 from torch import Tensor
 
 from odpipe.area import Area, Floats
-from odpipe.models.batching import Batch, Corpus
-from odpipe.models.degrade import degrade
-from odpipe.models.losses import common_part, deviance_per_job
-from odpipe.models.neural import WHOLE, NeuralModel
-from odpipe.models.odnet_network import Network, OdNetConfig
-from odpipe.models.separation import PAIR_INPUTS
+from odpipe.models.inputs.degrade import degrade
+from odpipe.models.inputs.pairs import PAIR_INPUTS
+from odpipe.models.nn.batching import Batch, Corpus
+from odpipe.models.nn.losses import common_part, deviance_per_job
+from odpipe.models.nn.neural import WHOLE, NeuralModel
+from odpipe.models.nn.odnet_network import Network, OdNetConfig
 
 
 class OdNet(NeuralModel[OdNetConfig, Network]):

@@ -13,7 +13,7 @@ import numpy as np
 
 from odpipe.area import Area, Arrays, Floats
 from odpipe.models.base import Model
-from odpipe.models.separation import Separation, residents
+from odpipe.models.inputs.pairs import PairGeometry, residents
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Radiation(Model[RadiationConfig]):
         people = residents(area).astype(np.float64)
         # One more resident keeps empty zones from dividing by zero.
         mass = people + 1
-        passed = np.maximum(Separation(area).nearer[1], mass[:, None])
+        passed = np.maximum(PairGeometry(area).nearer[1], mass[:, None])
         choice = mass / (passed * (passed + mass))
         np.fill_diagonal(choice, 0)
         choice *= (1 - intra_zone_share) / np.maximum(choice.sum(axis=1, keepdims=True), 1e-300)

@@ -7,11 +7,12 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from odpipe.code_digest import libraries
 from odpipe.errors import SettingError, StoreError
+from odpipe.storage.code_digest import libraries
 
 if TYPE_CHECKING:
-    from odpipe.models.base import Model, Runtime
+    from odpipe.compute.runtime import Runtime
+    from odpipe.models.base import Model
 
 ENTRY_POINT_GROUP = "odpipe.models"
 
@@ -97,7 +98,7 @@ def name_of(target: str) -> str:
 
 def load_fit(folder: Path, runtime: "Runtime | None" = None) -> "Model[Any]":
     """Load a fit of any registered model. A folder can name a model, but never make odpipe import one."""
-    from odpipe.fit_files import read_fit
+    from odpipe.storage.fit_files import read_fit
 
     name = name_of(read_fit(Path(folder))[0]["model"])
     if name not in entries():

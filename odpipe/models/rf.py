@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from odpipe.area import Arrays, Floats
-from odpipe.models.pairs import (
+from odpipe.models.inputs.pair_tables import (
     PairLearner,
     PairTable,
     level_for,

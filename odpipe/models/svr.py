@@ -13,7 +13,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVR
 
 from odpipe.area import Arrays, Floats
-from odpipe.models.pairs import (
+from odpipe.models.inputs.pair_tables import (
     PairLearner,
     PairTable,
     PairTableConfig,

@@ -8,7 +8,7 @@ import numpy as np
 
 from odpipe.area import Arrays, Floats
 from odpipe.models.base import Model
-from odpipe.models.pairs import PairTable, PairTableConfig
+from odpipe.models.inputs.pair_tables import PairTable, PairTableConfig
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from scipy.linalg import eigh
 from torch import Tensor
 
 from odpipe.area import Area, Floats
-from odpipe.models.batching import Batch, Corpus
-from odpipe.models.generative import DiffusionConfig, DiffusionModel, Noise, to_log
-from odpipe.models.graph_transformer import GraphTransformer
+from odpipe.models.nn.batching import Batch, Corpus
+from odpipe.models.nn.generative import DiffusionConfig, DiffusionModel, Noise, to_log
+from odpipe.models.nn.graph_transformer import GraphTransformer
 
 
 @dataclass(frozen=True)

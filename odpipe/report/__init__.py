@@ -1,1 +1,1 @@
-"""Figures and pages: the benchmark report and the flow maps."""
+"""The benchmark report."""

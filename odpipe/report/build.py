@@ -8,14 +8,15 @@ from typing import Any
 from odpipe.benchmark.cross_training import FOLDER as CROSS_TRAINING
 from odpipe.benchmark.selection import Selection
 from odpipe.benchmark.table import ensure_table
-from odpipe.files import file_digest
-from odpipe.outputs import Output, Receipt
-from odpipe.report.pages import TEMPLATES, render
+from odpipe.maps.style import Chart, house_style, save
+from odpipe.maps.templating import TEMPLATES, render
 from odpipe.report.results import RULES, Results
 from odpipe.report.sections import Item, sections
-from odpipe.report.style import Chart, house_style, save
+from odpipe.storage.files import file_digest
+from odpipe.storage.outputs import Output, Receipt
 
 FOLDER = "report"
+_TEMPLATE = Path(__file__).parent / "templates" / "report.html"
 
 
 def ensure_report(selection: Selection) -> Receipt:
@@ -25,7 +26,8 @@ def ensure_report(selection: Selection) -> Receipt:
     for state in selection.dataset.states:
         inputs |= {table.name: table.version() for table in selection.dataset.outputs(state)}
     for path in [
-        *TEMPLATES.glob("*.html"),
+        _TEMPLATE,
+        TEMPLATES / "base.html",
         *root.glob(f"{CROSS_TRAINING}/*.csv"),
         *root.glob("transfer/*.csv"),
     ]:
@@ -45,7 +47,7 @@ def _write(results: Results, staging: Path) -> dict[str, Any]:
             title: [_block(item, folder, synthetic=synthetic) for item in items]
             for title, items in sections(results)
         }
-    page = render("report.html", results=results, content=content, synthetic=synthetic)
+    page = render(_TEMPLATE, results=results, content=content, synthetic=synthetic)
     page_path(staging).write_text(page, encoding="utf-8")
     tables = [results.score_table(diagonal=diagonal).latex() for diagonal in RULES]
     (folder / "table.tex").write_text(

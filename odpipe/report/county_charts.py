@@ -13,14 +13,14 @@ from odpipe.benchmark.comparison import by_area
 from odpipe.benchmark.fits import fit_output
 from odpipe.benchmark.profiles import STRUCTURES, central_zones, centre_jobs
 from odpipe.benchmark.selection import Fit
+from odpipe.maps.flow_map import FlowMap
+from odpipe.maps.picture import draw_lengths, draw_lines, draw_zones
+from odpipe.maps.reading import stored_ground
+from odpipe.maps.style import BLUE, VERMILION, Chart, panels
 from odpipe.metrics import cpc
 from odpipe.models.registry import load_fit
-from odpipe.report.flow_map import FlowMap
-from odpipe.report.map_picture import draw_lengths, draw_lines, draw_zones
-from odpipe.report.maps import stored_ground
 from odpipe.report.results import Results
-from odpipe.report.style import BLUE, VERMILION, Chart, panels
-from odpipe.store import Store
+from odpipe.storage.store import Store
 
 # Fewer zones show no pattern, and more are a blur in a small panel.
 _FEWEST_ZONES, _MOST_ZONES = 50, 300

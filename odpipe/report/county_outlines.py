@@ -8,9 +8,9 @@ import pandas as pd
 import shapely
 
 from odpipe.benchmark.selection import Selection
-from odpipe.outputs import Output
 from odpipe.states import State
-from odpipe.store import Store
+from odpipe.storage.outputs import Output
+from odpipe.storage.store import Store
 
 _TOLERANCE_DEGREES = 0.005
 

@@ -9,7 +9,7 @@ from matplotlib import colormaps
 
 from odpipe.area import Area, Floats
 from odpipe.benchmark.profiles import SIZES
-from odpipe.report.style import BLUE, VERMILION, Chart, log_axis, panels
+from odpipe.maps.style import BLUE, VERMILION, Chart, log_axis, panels
 
 
 def statistics_chart(profiles: pd.DataFrame) -> Chart:

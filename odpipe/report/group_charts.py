@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from odpipe.benchmark.comparison import by_area
+from odpipe.maps.style import BLUE, INK, SYNTHETIC, Chart, annotated_grid, panels
 from odpipe.report.results import Results, plural
-from odpipe.report.style import BLUE, INK, SYNTHETIC, Chart, annotated_grid, panels
 from odpipe.report.tables import Column, Table, tabulate
 
 _CROSS_COLUMNS = (

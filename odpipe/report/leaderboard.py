@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.transforms import Bbox
 
 from odpipe.benchmark.comparison import all_differences, by_area
+from odpipe.maps.style import BLUE, GREY, INK, VERMILION, Chart, annotated_grid, log_axis, panels
 from odpipe.report.results import RULES, Results
-from odpipe.report.style import BLUE, GREY, INK, VERMILION, Chart, annotated_grid, log_axis, panels
 
 _SHORTEST_SECONDS = 0.001
 # Where a label may stand, in points from its dot, the nearest first.

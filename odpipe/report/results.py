@@ -10,7 +10,7 @@ from odpipe.benchmark.profiles import LARGE_ABOVE_ZONES
 from odpipe.benchmark.selection import Selection
 from odpipe.benchmark.split import PARTS
 from odpipe.benchmark.summary import PAPER
-from odpipe.report.style import SYNTHETIC
+from odpipe.maps.style import SYNTHETIC
 from odpipe.report.tables import Column, Table, tabulate
 
 RULES = {True: "Diagonal kept", False: "Diagonal zeroed"}

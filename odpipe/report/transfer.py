@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from odpipe.maps.style import INK, Chart, panels
 from odpipe.report.causal_graph import graph_charts, search_charts
-from odpipe.report.style import INK, Chart, panels
 from odpipe.report.tables import Column, Table, tabulate
 
 _CELLS = {"all": "all cells", "nonzero": "non-zero cells"}

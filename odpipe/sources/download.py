@@ -12,8 +12,7 @@ from urllib.parse import urlsplit
 from requests.utils import get_auth_from_url, urldefragauth
 
 from odpipe.errors import NotFoundError, SettingError, SourceError
-from odpipe.files import file_digest, locked, value_digest, write_json, writing
-from odpipe.sources.transfer import (
+from odpipe.sources.http import (
     Arrival,
     Http,
     Patience,
@@ -22,6 +21,7 @@ from odpipe.sources.transfer import (
     hide_key,
     resume_note,
 )
+from odpipe.storage.files import file_digest, locked, value_digest, write_json, writing
 
 log = logging.getLogger(__name__)
 

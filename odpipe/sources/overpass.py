@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow.parquet as pq
 import shapely
 
-from odpipe.code_digest import code_digest
 from odpipe.errors import SettingError, SourceError
-from odpipe.files import atomic
 from odpipe.geometry import Shapes
 from odpipe.sources import overpass_query
 from odpipe.sources.geofabrik import OsmDate
 from odpipe.sources.pois import Pois
+from odpipe.storage.code_digest import code_digest
+from odpipe.storage.files import atomic
 
 URL = "https://overpass-api.de/api"
 DEADLINE_S = 900.0

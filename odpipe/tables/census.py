@@ -10,14 +10,14 @@ from functools import cached_property
 from pathlib import Path
 
 from odpipe.errors import NotFoundError, SettingError
-from odpipe.files import format_size, write_json
-from odpipe.outputs import Output, read_receipt
-from odpipe.schemas import TableName
 from odpipe.settings import FIRST_YEAR, Settings
 from odpipe.sources import lodes
 from odpipe.sources.download import Downloader
 from odpipe.sources.tiger import county_rows
 from odpipe.states import NEW_ENGLAND, STATES, State, select_states
+from odpipe.storage.files import format_size, write_json
+from odpipe.storage.outputs import Output, read_receipt
+from odpipe.storage.schemas import TableName
 from odpipe.tables.named_areas import NamedArea
 from odpipe.tables.state_files import StateFiles, check_overpass_load
 from odpipe.tables.state_tables import READS, StateTables, output_name

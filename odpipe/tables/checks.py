@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from odpipe.errors import StoreError
-from odpipe.schemas import TableName, validate
-from odpipe.store import Store
+from odpipe.storage.schemas import TableName, validate
+from odpipe.storage.store import Store
 
 CheckName = Literal["jobs_accounted_for", "zones_agree", "schema_and_ranges"]
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from odpipe.errors import SettingError
-from odpipe.outputs import Output
 from odpipe.settings import Settings
 from odpipe.states import State
-from odpipe.store import Store
+from odpipe.storage.outputs import Output
+from odpipe.storage.store import Store
 from odpipe.tables.census import CensusDataset
 from odpipe.tables.published import PublishedDataset
 from odpipe.tables.sample import SampleDataset

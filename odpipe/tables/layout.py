@@ -9,7 +9,7 @@ import shapely
 
 from odpipe.area import Floats, Integers
 from odpipe.geometry import Shapes, adjacency, distances_m, locate
-from odpipe.schemas import SCHEMAS
+from odpipe.storage.schemas import SCHEMAS
 
 
 def zones_table(zones: Sequence[str], polygons: Shapes, land_area_m2: Floats) -> pa.Table:

@@ -10,9 +10,9 @@ import pyarrow as pa
 import shapely
 
 from odpipe.errors import SettingError
-from odpipe.outputs import Output, Receipt
-from odpipe.schemas import TableName
-from odpipe.store import Store
+from odpipe.storage.outputs import Output, Receipt
+from odpipe.storage.schemas import TableName
+from odpipe.storage.store import Store
 from odpipe.tables import layout, od
 from odpipe.tables.state_files import Source
 from odpipe.tables.state_tables import READS, StateTables

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from odpipe.outputs import Output
-from odpipe.schemas import TableName
 from odpipe.settings import Settings
 from odpipe.sources import published
 from odpipe.sources.download import Downloader, RawFile
 from odpipe.states import STATES, TERRITORIES, State, select_states
-from odpipe.store import Store
+from odpipe.storage.outputs import Output
+from odpipe.storage.schemas import TableName
+from odpipe.storage.store import Store
 from odpipe.tables import layout
 
 log = logging.getLogger(__name__)

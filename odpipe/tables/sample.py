@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from odpipe.outputs import Output
 from odpipe.sample import synthetic
 from odpipe.settings import Settings
 from odpipe.sources.download import Downloader
 from odpipe.states import SAMPLE_STATE, State, select_states
+from odpipe.storage.outputs import Output
 from odpipe.tables.census import CensusDataset
 
 # The sample is the same whatever these say.

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Literal
 
 from odpipe.errors import NotFoundError, SettingError
-from odpipe.files import file_digest, locked, value_digest
 from odpipe.settings import Settings
 from odpipe.sources import geofabrik, lodes, overpass, tiger
 from odpipe.sources.acs_api import AcsApi
 from odpipe.sources.acs_summary import FIRST_TABLE_YEAR, SequenceFiles, TableFiles
 from odpipe.sources.download import ABSENT, Downloader, RawFile, Remote
 from odpipe.states import State
+from odpipe.storage.files import file_digest, locked, value_digest
 
 log = logging.getLogger(__name__)
 

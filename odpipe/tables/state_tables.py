@@ -10,12 +10,12 @@ from typing import Any
 import pyarrow as pa
 
 from odpipe.errors import SourceError, StoreError
-from odpipe.files import locked
-from odpipe.outputs import Output, Receipt, read_receipt
-from odpipe.schemas import TableName
 from odpipe.sources import geofabrik, lodes
 from odpipe.sources.tiger import county_rows
-from odpipe.store import Store
+from odpipe.storage.files import locked
+from odpipe.storage.outputs import Output, Receipt, read_receipt
+from odpipe.storage.schemas import TableName
+from odpipe.storage.store import Store
 from odpipe.tables import demographics, od, pois, zones
 from odpipe.tables.checks import check_schema, check_stored, check_zones
 from odpipe.tables.state_files import Source, StateFiles
@@ -54,7 +54,10 @@ class StateTables:
         """Contacts nothing."""
         inputs: dict[str, str | None] = {source: self.files.version(source) for source in READS[name]}
         return Output(
-            self.root, output_name(name, self.files.state.fips), (*_CODE[name], "odpipe.store"), inputs
+            self.root,
+            output_name(name, self.files.state.fips),
+            (*_CODE[name], "odpipe.storage.store"),
+            inputs,
         )
 
     def build(self, names: Iterable[TableName] = READS) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from odpipe.area import Area, Flags, Floats, Integers
 from odpipe.features import FEATURE_NAMES
-from odpipe.models.separation import Separation
+from odpipe.models.inputs.pairs import PairGeometry
 
 MIN_SOURCE_ZONES = 20
 _LIMIT_IN_DEVIATIONS = 6
@@ -66,8 +66,8 @@ class City:
         return len(self.area)
 
     @cached_property
-    def separation(self) -> Separation:
-        return Separation(self.area)
+    def geometry(self) -> PairGeometry:
+        return PairGeometry(self.area)
 
     @cached_property
     def zeros_listed(self) -> bool:

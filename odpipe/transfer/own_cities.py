@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from odpipe.area import Area
+from odpipe.compute.runtime import Runtime
 from odpipe.errors import InputError
-from odpipe.flow_table import FlowSource, read_flows
 from odpipe.geometry import distances_m
-from odpipe.models.base import Runtime
+from odpipe.io.flows import FlowSource, read_flows
+from odpipe.io.read_table import read_table
+from odpipe.io.table import UserTable, header_key
 from odpipe.transfer.cities import MIN_SOURCE_ZONES, City, Known, Source, Task
 from odpipe.transfer.config import TransferConfig
-from odpipe.transfer.methods import predict
-from odpipe.transfer.workbench import Workbench
-from odpipe.user_file import read_table
-from odpipe.user_table import UserTable, header_key
+from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.registry import predict
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from odpipe.assets.resources import SettingsResource
 import odpipe
 from odpipe.benchmark.selection import Selection
 from odpipe.errors import InputError, StoreError
-from odpipe.planning.exports import check_output
-from odpipe.planning.pipeline import input_paths
-from odpipe.planning.request import Request
+from odpipe.generation.request import Request
+from odpipe.generation.steps import input_paths
+from odpipe.io.exports import check_output
 from odpipe.settings import load_settings
 from tests.support import vermont, write_archive
 

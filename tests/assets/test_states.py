@@ -6,7 +6,7 @@ from odpipe.assets.states import RAW_ASSETS, STATE_ASSETS, TABLE_ASSETS
 
 from odpipe import load_area
 from odpipe.sources.download import Downloader
-from odpipe.store import Store
+from odpipe.storage.store import Store
 from tests.sources.census_api import KEY, TRACTS, census_api, estimate
 from tests.sources.server import answer, serving
 from tests.tables.raw_states import write_state

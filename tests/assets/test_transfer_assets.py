@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from odpipe.transfer.experiments import MODELS
+from odpipe.transfer.experiments.trials import MODELS
 from tests.support import dagster_env, run
 
 

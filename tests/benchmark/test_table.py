@@ -14,8 +14,8 @@ from odpipe.benchmark.table import ensure_table
 from odpipe.errors import FitError, SettingError
 from odpipe.metrics import METRICS
 from odpipe.models.radiation import Radiation
+from odpipe.pipeline.status import survey
 from odpipe.settings import load_settings
-from odpipe.status import survey
 from tests.support import vermont, write_archive
 
 

@@ -3,8 +3,8 @@ import pytest
 from typer.testing import CliRunner
 
 import odpipe
-from odpipe.cli import app
-from tests.planning.town import BOTH, as_points, changed, pairs, town
+from odpipe.commands.app import app
+from tests.generation.town import BOTH, as_points, changed, pairs, town
 from tests.support import run
 
 
@@ -54,7 +54,7 @@ def test_a_mistake_is_one_line_and_writes_nothing(tmp_path, output, message):
 def test_generating_loads_no_library_that_only_training_needs(tmp_path):
     town().to_file(zones := tmp_path / "zones.geojson")
     code = (
-        "import sys; from odpipe.cli import app; app(sys.argv[1:], standalone_mode=False); "
+        "import sys; from odpipe.commands.app import app; app(sys.argv[1:], standalone_mode=False); "
         "print({'dagster', 'lightgbm', 'sklearn', 'torch_geometric'} & set(sys.modules))"
     )
     assert run("python", "-c", code, "generate", zones, "-o", tmp_path / "flows.csv").stdout.endswith(

@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from odpipe.cli import app
+from odpipe.commands.app import app
 from odpipe.metrics import METRICS
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
+from odpipe.compute.runtime import Runtime
 from odpipe.metrics import cpc
 from odpipe.models import registry
-from odpipe.models.base import Runtime
 from tests.support import make_area
 
 TRAIN = [make_area(4 + seed % 9, seed) for seed in range(24)]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from odpipe.models import batching
-from odpipe.models.diffusion import BinaryDiffusion, GaussianDiffusion
-from odpipe.models.training import seeded
+from odpipe.models.nn import batching
+from odpipe.models.nn.diffusion import BinaryDiffusion, GaussianDiffusion
+from odpipe.models.nn.training import seeded
 from odpipe.models.wedan import Wedan, WedanConfig, laplacian_encodings
 from tests.support import make_area
 

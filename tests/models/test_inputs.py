@@ -8,12 +8,12 @@ import torch
 
 from odpipe.errors import SettingError
 from odpipe.features import FEATURE_NAMES
+from odpipe.generation.shipped import load_shipped
 from odpipe.models import registry
-from odpipe.models.batching import Corpus
-from odpipe.models.pairs import sample_pairs
-from odpipe.models.preprocess import Preprocessor
-from odpipe.models.separation import Separation
-from odpipe.models.shipped import load_shipped
+from odpipe.models.inputs.pair_tables import sample_pairs
+from odpipe.models.inputs.pairs import PairGeometry
+from odpipe.models.inputs.zones import Preprocessor
+from odpipe.models.nn.batching import Corpus
 from tests.support import make_area
 
 
@@ -46,7 +46,7 @@ def test_unknown_is_neither_zero_nor_the_mean():
 def test_ties_in_distance_share_a_rank():
     area = make_area(3)
     area = replace(area, distance_m=np.array([[0, 5, 5], [5, 0, 9], [5, 9, 0]], dtype=np.float32))
-    zones, people = Separation(area).nearer
+    zones, people = PairGeometry(area).nearer
     assert zones.tolist() == [[0, 1, 1], [1, 0, 2], [1, 2, 0]]
     assert people[1].tolist() == [area.population[1], 0, area.population[:2].sum()]
 
@@ -75,7 +75,7 @@ def test_a_batch_holds_true_sub_areas_and_a_sweep_every_area_once():
             np.testing.assert_array_equal(flows[:count, :count], area.take(index).flows)
             assert flows.sum() == flows[:count, :count].sum()
             np.testing.assert_allclose(
-                pairs[:count, :count], Separation(area).inputs(index[:, None], index), atol=0.01
+                pairs[:count, :count], PairGeometry(area).inputs(index[:, None], index), atol=0.01
             )
     assert seen == [(0, 4), (1, 5), (2, 6), (3, 8)]
 

@@ -1,9 +1,9 @@
 import numpy as np
 import torch
 
-from odpipe.models.batching import Corpus
 from odpipe.models.netgan import Critic, Generator, walk_tokens
-from odpipe.models.training import seeded
+from odpipe.models.nn.batching import Corpus
+from odpipe.models.nn.training import seeded
 from tests.support import make_area
 
 

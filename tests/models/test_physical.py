@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from odpipe.models.gravity import ExponentialGravity, PowerGravity
+from odpipe.models.inputs.pairs import PairGeometry
 from odpipe.models.radiation import Radiation
-from odpipe.models.separation import Separation
 from tests.support import make_area
 
 
@@ -16,7 +16,7 @@ from tests.support import make_area
 def test_gravity_recovers_its_parameters(model_type, decay):
     def obeying(area):
         zones, mass = np.arange(len(area)), (area.population + 1) / 4000
-        pull = mass**0.7 * decay(Separation(area).trip_m(zones[:, None], zones))
+        pull = mass**0.7 * decay(PairGeometry(area).trip_m(zones[:, None], zones))
         return replace(area, flows=900 * mass[:, None] ** 1.1 * pull / pull.sum(axis=1, keepdims=True))
 
     model = model_type()

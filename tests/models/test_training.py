@@ -3,10 +3,11 @@ import logging
 import pytest
 import torch
 
+from odpipe.compute.runtime import Runtime
 from odpipe.errors import FitError
-from odpipe.models import registry, training
-from odpipe.models.base import Runtime
-from odpipe.models.training import Schedule, seeded, train
+from odpipe.models import registry
+from odpipe.models.nn import training
+from odpipe.models.nn.training import Schedule, seeded, train
 from tests.support import make_area
 
 

@@ -8,10 +8,10 @@ from PIL import Image
 
 from odpipe.benchmark.cross_training import ensure_cross_training
 from odpipe.benchmark.selection import Selection
-from odpipe.outputs import read_receipt
+from odpipe.maps.style import SYNTHETIC
 from odpipe.report.build import ensure_report
-from odpipe.report.style import SYNTHETIC
 from odpipe.settings import load_settings
+from odpipe.storage.outputs import read_receipt
 from tests.support import run
 from tests.tables.raw_states import write_state
 
@@ -70,7 +70,7 @@ def test_a_fresh_report_is_left_alone(sample, report):
 
 def test_the_results_page_quotes_the_stored_table(sample, report, tmp_path, monkeypatch):
     monkeypatch.setenv("ODPIPE_DATA", str(sample.settings.data))
-    result = run("python", "benchmarks/results.py", "--dataset", "sample", "--docs", tmp_path)
+    result = run("python", "scripts/results.py", "--dataset", "sample", "--docs", tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
     page = (tmp_path / "results.md").read_text(encoding="utf-8")
     for row in stored_table(sample).itertuples():

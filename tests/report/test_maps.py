@@ -11,15 +11,15 @@ from PIL import Image
 from scipy import sparse
 from typer.testing import CliRunner
 
-from odpipe.cli import app
+from odpipe.commands.app import app
 from odpipe.errors import InputError, StoreError
 from odpipe.geometry import WGS84
-from odpipe.planning.zones import MAX_ZONES, read_zones
-from odpipe.report.flow_map import FlowMap, Ground
-from odpipe.report.map_page import write_page
-from odpipe.report.maps import county_map, zones_map
-from odpipe.report.style import SYNTHETIC
-from odpipe.store import Store, with_provenance
+from odpipe.io.zones import MAX_ZONES, read_zones
+from odpipe.maps.flow_map import FlowMap, Ground
+from odpipe.maps.page import write_page
+from odpipe.maps.reading import county_map, zones_map
+from odpipe.maps.style import SYNTHETIC
+from odpipe.storage.store import Store, with_provenance
 
 
 def draw(*arguments):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from odpipe.planning.zones import read_zones
-from odpipe.report.map_page import write_page
-from odpipe.report.maps import zones_map
+from odpipe.io.zones import read_zones
+from odpipe.maps.page import write_page
+from odpipe.maps.reading import zones_map
 
 pytestmark = pytest.mark.slow
 

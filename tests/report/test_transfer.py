@@ -1,6 +1,6 @@
 import pytest
 
-from odpipe.report.style import Chart, house_style, save
+from odpipe.maps.style import Chart, house_style, save
 from odpipe.report.tables import Table
 from odpipe.report.transfer import transfer_items
 from odpipe.settings import load_settings
@@ -68,8 +68,8 @@ def test_charts_draw_what_is_built(shown):
 
 @pytest.mark.slow
 def test_the_files_that_the_experiments_write_are_all_shown():
-    from odpipe.transfer.study import Study
-    from odpipe.transfer.tables import ensure_tables
+    from odpipe.transfer.experiments.study import Study
+    from odpipe.transfer.experiments.tables import ensure_tables
 
     study = Study(load_settings(dataset="sample", masks=1, experiments="graph_overlap,latent_size"))
     study.dataset.build(study.states)

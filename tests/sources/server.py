@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-from odpipe.sources.transfer import Patience
+from odpipe.sources.http import Patience
 
 QUICK = Patience(retries=2, backoff_s=0, connect_timeout_s=5, read_timeout_s=5)
 HTML = b"<!DOCTYPE html><html><title>Request Rejected</title></html>"

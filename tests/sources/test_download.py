@@ -8,7 +8,8 @@ from dataclasses import replace
 import pytest
 
 from odpipe.errors import NotFoundError, SettingError, SourceError
-from odpipe.sources import download, transfer
+from odpipe.sources import download
+from odpipe.sources import http as transfer
 from odpipe.sources.download import ABSENT, Downloader, Remote
 from tests.sources.server import HTML, QUICK, answer, cut_after, hang_up, kept_files, stall, stall_after
 

@@ -16,10 +16,11 @@ import pytest
 
 from odpipe.errors import StoreError
 from odpipe.features import FEATURE_NAMES
-from odpipe.models import preprocess, registry
+from odpipe.models import registry
 from odpipe.models.gravity import GravityConfig, PowerGravity
+from odpipe.models.inputs import zones
 from odpipe.settings import load_settings
-from odpipe.store import Store
+from odpipe.storage.store import Store
 from odpipe.tables.published import PublishedDataset
 from tests.support import make_area, write_archive
 
@@ -73,13 +74,13 @@ def test_a_neural_fit_records_the_version_of_torch():
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_a_new_input_in_front_of_the_others_changes_no_stored_fit(version, monkeypatch):
     model, area = registry.load_fit(HERE / version / "fits/gbrt"), make_area(6).without_flows()
-    before, raw_inputs = model.predict(area), preprocess._raw_inputs
+    before, raw_inputs = model.predict(area), zones._raw_inputs
 
     def with_another(area, seen):
         names, values = raw_inputs(area, seen)
         return ["place/new", *names], np.c_[np.arange(len(area)), values]
 
-    monkeypatch.setattr(preprocess, "_raw_inputs", with_another)
+    monkeypatch.setattr(zones, "_raw_inputs", with_another)
     np.testing.assert_array_equal(model.predict(area), before)
 
 

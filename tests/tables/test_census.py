@@ -7,12 +7,12 @@ import shapely
 
 from odpipe import load_area
 from odpipe.errors import NotFoundError, SettingError, StoreError
-from odpipe.schemas import SCHEMAS
 from odpipe.sources import geofabrik, lodes
 from odpipe.sources.acs_api import AcsApi
 from odpipe.sources.tiger import Tracts
 from odpipe.sources.tract_changes import RECODED_TRACTS
-from odpipe.store import Store, provenance_of
+from odpipe.storage.schemas import SCHEMAS
+from odpipe.storage.store import Store, provenance_of
 from odpipe.tables.checks import CheckError
 from odpipe.tables.datasets import counties_without_flows
 from tests.sources.osm import free_slots, overpass_of

@@ -2,7 +2,7 @@ import pytest
 
 from odpipe import load_area
 from odpipe.errors import SettingError
-from odpipe.store import Store
+from odpipe.storage.store import Store
 from odpipe.tables import named_areas
 from tests.tables.raw_states import write_state
 

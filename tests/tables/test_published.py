@@ -11,7 +11,7 @@ from odpipe.features import FEATURE_NAMES
 from odpipe.geometry import WGS84
 from odpipe.settings import load_settings
 from odpipe.sources.published import COMMIT
-from odpipe.store import Store
+from odpipe.storage.store import Store
 from odpipe.tables.published import PublishedDataset
 from tests.support import ARCHIVE, make_area, vermont, write_archive
 

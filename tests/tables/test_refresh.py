@@ -5,8 +5,8 @@ import pytest
 
 from odpipe import load_area
 from odpipe.errors import OdpipeError, SourceError
-from odpipe.schemas import SCHEMAS
-from odpipe.store import Store, provenance_of
+from odpipe.storage.schemas import SCHEMAS
+from odpipe.storage.store import Store, provenance_of
 from odpipe.tables.checks import CheckError
 from tests.sources.server import HTML, answer
 from tests.tables.raw_states import rewritten, snapshot, write_state

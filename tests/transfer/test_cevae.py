@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from odpipe.transfer.cevae import CausalVae, encoder_inputs
 from odpipe.transfer.cities import City, Source, Task
 from odpipe.transfer.config import SearchConfig, TransferConfig, VaeConfig
-from odpipe.transfer.reconstruction import fit_reconstruction
-from odpipe.transfer.workbench import Workbench
+from odpipe.transfer.methods.cevae import CausalVae, encoder_inputs
+from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.reconstruction import fit_reconstruction
 from tests.support import make_area
 
 # Features 0 to 3 are observed: 0 -> 5 -> 4, and 6 -> 1 <- 2. Nothing touches 3 or 7.

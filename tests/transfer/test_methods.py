@@ -5,15 +5,15 @@ import pytest
 import torch
 
 from odpipe.metrics import cpc
-from odpipe.models import training
+from odpipe.models.nn import training
 from odpipe.transfer.cities import City, Source
 from odpipe.transfer.config import FlowConfig
-from odpipe.transfer.evaluation import flow_scores, smape
-from odpipe.transfer.experiments import ABLATIONS, MODELS
-from odpipe.transfer.methods import predict
-from odpipe.transfer.scenarios import Mask
-from odpipe.transfer.shelf import Shelf
-from odpipe.transfer.workbench import Workbench
+from odpipe.transfer.experiments.evaluation import flow_scores, smape
+from odpipe.transfer.experiments.scenarios import Mask
+from odpipe.transfer.experiments.trials import ABLATIONS, MODELS
+from odpipe.transfer.methods.array_cache import Shelf
+from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.registry import predict
 from tests.support import make_area
 
 METHODS = list(dict.fromkeys(MODELS + ABLATIONS))

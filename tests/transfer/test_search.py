@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from odpipe.transfer.bic import Bic
 from odpipe.transfer.config import SearchConfig
-from odpipe.transfer.graphs import skeleton_f1
-from odpipe.transfer.search import search_graph
+from odpipe.transfer.methods.bic import Bic
+from odpipe.transfer.methods.graphs import skeleton_f1
+from odpipe.transfer.methods.search import search_graph
 
 
 def known_dag(seed, size=30, edges=60, rows=2000):

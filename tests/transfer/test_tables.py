@@ -4,13 +4,13 @@ import pytest
 
 from odpipe.errors import SettingError
 from odpipe.settings import load_settings
-from odpipe.transfer import evaluation
 from odpipe.transfer.cities import City, Source
-from odpipe.transfer.experiments import ABLATIONS, MODELS, RECONSTRUCTORS, SWEEPS
-from odpipe.transfer.jobs import outdated_jobs
-from odpipe.transfer.scenarios import Mask
-from odpipe.transfer.study import Study
-from odpipe.transfer.tables import ensure_tables
+from odpipe.transfer.experiments import evaluation
+from odpipe.transfer.experiments.jobs import outdated_jobs
+from odpipe.transfer.experiments.scenarios import Mask
+from odpipe.transfer.experiments.study import Study
+from odpipe.transfer.experiments.tables import ensure_tables
+from odpipe.transfer.experiments.trials import ABLATIONS, MODELS, RECONSTRUCTORS, SWEEPS
 from tests.support import make_area, write_archive
 
 

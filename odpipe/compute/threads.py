@@ -1,0 +1,31 @@
+"""How many steps run at once, and the threads that each gets."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from odpipe.compute.gpus import gpu_count
+
+# Memory sets this limit: a national fit takes a few GB.
+_MAX_CPU_STEPS = 4
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
+
+def cores() -> int:
+    """The cores that this process may use, within its container's quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # No cgroup, or a quota of "max".
+        quota, period = map(int, _CPU_QUOTA.read_text().split())
+        count = min(count, max(1, quota // period))
+    return count
+
+
+def parallel_steps() -> int:
+    """Enough for a fit on every GPU and one more step."""
+    return max(min(cores(), _MAX_CPU_STEPS), gpu_count() + 1)
+
+
+def thread_budget(steps: int) -> int:
+    """The threads of each of `steps` parallel steps. OMP_NUM_THREADS, where set, is the budget."""
+    chosen = os.environ.get("OMP_NUM_THREADS", "").strip()
+    return max(1, int(chosen) if chosen.isdecimal() else cores() // steps)

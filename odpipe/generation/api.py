@@ -1,0 +1,60 @@
+"""`odpipe.generate`."""
+
+import os
+import warnings
+
+import pandas as pd
+
+from odpipe.area import Area
+from odpipe.generation.request import Request
+from odpipe.generation.steps import make_flows
+from odpipe.io.flows import FlowSource
+from odpipe.io.zones import ZoneSource
+
+
+def generate(
+    zones: ZoneSource | Area | None = None,
+    *,
+    id: str = "zone",
+    population: str | None = None,
+    jobs: str | None = None,
+    workers: str | None = None,
+    origin_totals: str | None = None,
+    destination_totals: str | None = None,
+    total: float | None = None,
+    observed: FlowSource | None = None,
+    diagonal: bool = True,
+    intervals: bool = False,
+    integer: bool = False,
+    model: str | os.PathLike[str] | None = None,
+    crs: str | None = None,
+    layer: str | None = None,
+    county: str | int | None = None,
+    dataset: str | None = None,
+) -> pd.DataFrame:
+    """Estimate the commuting flows of people who both live and work in `zones`.
+
+    Args:
+        zones: A GeoDataFrame, a DataFrame with `lon` and `lat`, a file of either, or an `Area`.
+        id: The column of zone ids.
+        population: The column of residents; by default `population`. Columns with the names of
+            `odpipe.features.FEATURE_NAMES` are used too.
+        jobs, workers: Columns of all jobs and all employed residents. They set shares and upper bounds.
+        origin_totals, destination_totals: Columns of the matrix's own row and column sums, met exactly.
+        total: The sum of the matrix, met exactly.
+        observed: A flow table of known pairs. They are kept, and correct the others.
+        diagonal: False if commuters who stay inside their zone are not counted.
+        intervals: Add `low` and `high`, an 80% interval.
+        integer: Round to whole numbers, keeping the totals.
+        model: A fit's folder, or a model's name for its newest fit; by default the shipped weights.
+        crs, layer: The CRS, if the zones lack theirs, and the layer, if the file has several.
+        county, dataset: A county of the store, instead of `zones`.
+
+    Returns:
+        `origin` (home), `destination` (work) and `flow`, for the pairs that are not 0. `attrs` tells
+        which columns and which model were used.
+    """
+    flows = make_flows(Request(**locals()))
+    if warning := flows.label["warning"]:
+        warnings.warn(warning, stacklevel=2)
+    return flows.frame()

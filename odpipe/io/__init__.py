@@ -1,0 +1,1 @@
+"""Users' files: tables, zones and flows, in and out."""

@@ -1,0 +1,1 @@
+"""What the models read about zones and pairs."""

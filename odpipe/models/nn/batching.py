@@ -1,0 +1,191 @@
+"""Areas as padded tensors: batches of areas of like size for training, and one whole area for prediction."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from odpipe.area import Area, Floats, Integers
+from odpipe.compute.blocks import row_blocks
+from odpipe.models.inputs.pair_tables import even_flow
+from odpipe.models.inputs.pairs import PAIR_INPUTS, PairGeometry
+
+# On a CPU, blocks that stay in the cache are the fastest; a GPU wants few and large ones.
+_CELLS_PER_BLOCK = {"cpu": 1 << 14, "cuda": 1 << 22}
+_MAX_CELLS_KEPT = 8_000_000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B areas, padded to N zones.
+
+    Attributes:
+        zones: (B, N, F) inputs.
+        present: (B, N), false for padding.
+        even: (B, N), each origin's `even_flow` in its whole area.
+        all_pairs: Gives all the `PAIR_INPUTS` of a slice of origins.
+        flows: (B, N, N), 0 in the padding. It is empty in prediction.
+        cells: (B, N, N) positions in the corpus's list of all cells. It is empty in prediction.
+        pair_inputs: The names of the P inputs that the model reads.
+    """
+
+    zones: Tensor
+    present: Tensor
+    even: Tensor
+    all_pairs: Callable[[slice], Tensor]
+    flows: Tensor
+    cells: Tensor
+    pair_inputs: Sequence[str]
+
+    @classmethod
+    def of(cls, area: Area, zones: Floats, device: str, pair_inputs: Sequence[str] = PAIR_INPUTS) -> Self:
+        """One whole area, without its flows."""
+        geometry, size = PairGeometry(area), len(area)
+
+        def compute(rows: slice) -> Tensor:
+            return torch.from_numpy(geometry.row_inputs(rows))[None].to(device)
+
+        pairs: Callable[[slice], Tensor] = compute
+        if size**2 <= _MAX_CELLS_KEPT:
+            kept = torch.empty(1, size, size, len(PAIR_INPUTS), device=device)
+            for rows in row_blocks(size):
+                kept[:, rows] = compute(rows)
+            pairs = _slicer(kept)
+        inputs, even = (torch.from_numpy(array)[None].to(device) for array in (zones, even_flow(area)))
+        present = torch.ones_like(even, dtype=torch.bool)
+        return cls(inputs, present, even, pairs, torch.empty(0), torch.empty(0), pair_inputs)
+
+    def pairs(self, rows: slice) -> Tensor:
+        """The (B, R, N, P) inputs of a slice of origins."""
+        return self.chosen(self.all_pairs(rows))
+
+    def chosen(self, all_inputs: Tensor) -> Tensor:
+        if self.pair_inputs == PAIR_INPUTS:
+            return all_inputs
+        return all_inputs[..., [PAIR_INPUTS.index(name) for name in self.pair_inputs]]
+
+    @property
+    def size(self) -> int:
+        return self.present.shape[1]
+
+    @property
+    def present_pairs(self) -> Tensor:
+        return self.present[:, :, None] & self.present[:, None, :]
+
+    def blocks(self, origins: int | None = None, copies: int = 1) -> list[slice]:
+        """Slices of the first `origins`: one in training, and otherwise enough to bound the memory."""
+        count = min(origins or self.size, self.size)
+        cells_per_row = len(self.present) * self.size * copies
+        step = (
+            count if torch.is_grad_enabled() else _CELLS_PER_BLOCK[self.present.device.type] // cells_per_row
+        )
+        return [slice(start, min(start + max(step, 1), count)) for start in range(0, count, max(step, 1))]
+
+    def first(self, count: int) -> Self:
+        """The sub-areas of the first `count` zones, which in a corpus's batch are random ones."""
+        if count >= self.size:
+            return self
+        part = slice(count)
+        return replace(
+            self,
+            zones=self.zones[:, part],
+            present=self.present[:, part],
+            even=self.even[:, part],
+            all_pairs=_slicer(self.all_pairs(part)[:, :, part]),
+            flows=self.flows[:, part, part],
+            cells=self.cells[:, part, part],
+        )
+
+
+def _slicer(pairs: Tensor) -> Callable[[slice], Tensor]:
+    return lambda rows: pairs[:, rows]
+
+
+class Corpus:
+    """Areas with flows, kept whole on the device. `zones[v][a]` is variant v of the inputs of area a."""
+
+    def __init__(
+        self,
+        areas: Sequence[Area],
+        zones: Sequence[Sequence[Floats]],
+        device: str,
+        pair_inputs: Sequence[str] = PAIR_INPUTS,
+    ) -> None:
+        self.sizes = np.array([len(area) for area in areas])
+        self._by_size = np.argsort(self.sizes, kind="stable")
+        self._first_zone = np.cumsum(self.sizes) - self.sizes
+        self._first_cell = np.cumsum(self.sizes**2) - self.sizes**2
+        self._device, self._pair_inputs = device, pair_inputs
+        self._zones = torch.stack([self._joined(variant) for variant in zones])
+        self._even = self._joined([even_flow(area) for area in areas])
+        self._flows = self._joined([area.known_flows.astype(np.float32).ravel() for area in areas])
+        self._pairs = self._joined(
+            [
+                geometry.row_inputs(rows).reshape(-1, len(PAIR_INPUTS)).astype(np.float16)
+                for geometry in map(PairGeometry, areas)
+                for rows in row_blocks(len(geometry.area))
+            ]
+        )
+
+    def _joined(self, arrays: Sequence[Floats]) -> Tensor:
+        return torch.from_numpy(np.concatenate(arrays)).to(self._device)
+
+    def draw(
+        self,
+        rng: np.random.Generator,
+        count: int,
+        max_zones: int,
+        max_cells: int = 1 << 30,
+        size_power: float = 0,
+    ) -> Batch:
+        """Up to `count` areas from one bucket of sizes, each cut to a random `max_zones` zones.
+
+        A bucket is drawn in proportion to its areas' size to `size_power`: at 0, every area counts the same.
+        """
+        weights = self.sizes[self._by_size] ** float(size_power)
+        bucket_size = min(3 * count, len(weights))
+        # Buckets overlap, so that an area meets other neighbours each time. Those at the ends are clipped.
+        centre = rng.choice(len(weights), p=weights / weights.sum())
+        bucket = self._by_size[max(0, centre - bucket_size // 2) : centre + bucket_size // 2 + 1]
+        size = min(self.sizes[self._by_size[centre]], max_zones)
+        bucket = bucket[np.minimum(self.sizes[bucket], max_zones) <= 1.5 * size]
+        chosen = rng.permutation(bucket)[: max(1, min(count, max_cells // size**2))]
+        return self._gather(chosen, max_zones, rng, rng.integers(len(self._zones), size=len(chosen)))
+
+    def sweep(self, max_zones: int, max_cells: int = 1 << 14) -> Iterator[Batch]:
+        """Every area once, in its first variant, with the same sub-areas on every call."""
+        rng, start = np.random.default_rng(0), 0
+        sizes = np.minimum(self.sizes[self._by_size], max_zones)
+        while start < len(sizes):
+            padded_cells = np.arange(1, len(sizes) - start + 1) * sizes[start:] ** 2
+            count = max(1, int((padded_cells <= max_cells).sum()))
+            yield self._gather(
+                self._by_size[start : start + count], max_zones, rng, np.zeros(count, dtype=int)
+            )
+            start += count
+
+    def _gather(self, areas: Integers, max_zones: int, rng: np.random.Generator, variants: Integers) -> Batch:
+        sizes = self.sizes[areas, None]
+        padding = np.arange(sizes.max()) >= sizes
+        order = np.argsort(rng.random(padding.shape) + padding, axis=1)[:, :max_zones]
+        zone = np.where(padding[:, :max_zones], 0, order)
+        plan = [
+            zone,
+            order < sizes,
+            self._first_zone[areas, None] + zone,
+            self._first_cell[areas, None] + zone * sizes,
+        ]
+        column, real, position, row_start = torch.from_numpy(np.stack(plan)).to(self._device)
+        present, cells = real.bool(), row_start[:, :, None] + column[:, None, :]
+        return Batch(
+            zones=self._zones[torch.from_numpy(variants).to(self._device)[:, None], position],
+            present=present,
+            even=self._even[position],
+            all_pairs=_slicer(self._pairs.index_select(0, cells.ravel()).view(*cells.shape, -1).float()),
+            flows=self._flows.take(cells) * (present[:, :, None] & present[:, None, :]),
+            cells=cells,
+            pair_inputs=self._pair_inputs,
+        )

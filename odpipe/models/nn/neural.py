@@ -1,0 +1,136 @@
+"""What the neural models share: the preprocessor, a network, validation by CPC, and saving."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from odpipe.area import Area, Arrays, Floats, Integers
+from odpipe.models.base import Model, nest, unnest
+from odpipe.models.inputs.zones import InputConfig, Preprocessor
+from odpipe.models.nn.batching import Batch, Corpus
+from odpipe.models.nn.losses import common_part
+from odpipe.models.nn.training import Learner, Schedule, seeded, train
+
+# Validation scores random sub-areas of this many zones, unless a model needs its areas whole.
+VALIDATION_ZONES = 48
+WHOLE = 1 << 20
+
+
+@dataclass(frozen=True)
+class NeuralConfig(Schedule, InputConfig):
+    areas_per_batch: int = 16
+    dropout: float = 0.1
+
+    def __post_init__(self) -> None:
+        Schedule.__post_init__(self)
+        InputConfig.__post_init__(self)
+
+
+ConfigT = TypeVar("ConfigT", bound=NeuralConfig)
+NetworkT = TypeVar("NetworkT", bound=nn.Module)
+
+
+class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
+    """Subclasses write `build`, `learn` and `flows`."""
+
+    preprocessor: Preprocessor
+    network: NetworkT
+
+    @abstractmethod
+    def build(self) -> NetworkT:
+        """A new network for the fitted preprocessor."""
+
+    @abstractmethod
+    def learn(self, train: Corpus, validation: Corpus) -> None:
+        """Call `run_stage` once or more."""
+
+    @abstractmethod
+    def flows(self, batch: Batch) -> Tensor:
+        """The predicted (B, N, N) matrices."""
+
+    @property
+    def columns_read(self) -> Sequence[str]:
+        return (*self.preprocessor.features, "land_area_m2")
+
+    def zone_inputs(self, area: Area) -> Floats:
+        return self.preprocessor(area)
+
+    def variants(self, train: Sequence[Area]) -> Sequence[Sequence[Area]]:
+        """Versions of the training areas, among which each batch chooses at random."""
+        return [train]
+
+    def fit(self, train: Sequence[Area], validation: Sequence[Area]) -> None:
+        variants = self.variants(train)
+        # Each area in one of its variants: enough to show how far every input varies.
+        mixed = [variants[n % len(variants)][n] for n in range(len(train))]
+        self.preprocessor = Preprocessor.fit(mixed, self.config.zone_inputs)
+        self.history = []
+        self._start()
+        self.learn(self._corpus(variants), self._corpus([validation]))
+
+    def _start(self) -> None:
+        with seeded(self.seed):
+            self.network = self.build().to(self.runtime.device).eval()
+
+    def _corpus(self, variants: Sequence[Sequence[Area]]) -> Corpus:
+        inputs = cache(self.zone_inputs)
+        zones = [[inputs(area) for area in variant] for variant in variants]
+        return Corpus(variants[0], zones, self.runtime.device, self.config.pair_inputs)
+
+    def run_stage(
+        self,
+        stage: str,
+        network: nn.Module,
+        loss: Callable[[np.random.Generator], Tensor],
+        validate: Callable[[], float],
+        schedule: Schedule | None = None,
+        companions: Sequence[Learner] = (),
+    ) -> None:
+        progress = train(
+            network,
+            loss,
+            validate,
+            schedule or self.config,
+            stage=stage,
+            seed=self.seed,
+            runtime=self.runtime,
+            companions=companions,
+        )
+        self.history += progress.history
+        self.resumed_seconds += progress.resumed_seconds
+
+    def mean_cpc(
+        self, corpus: Corpus, max_zones: int, flows: Callable[[Batch], Tensor] | None = None
+    ) -> float:
+        scores = [
+            common_part(batch.flows, (flows or self.flows)(batch) * batch.present_pairs)
+            for batch in corpus.sweep(max_zones)
+        ]
+        return float(torch.cat(scores).mean())
+
+    def batch_of(self, area: Area) -> Batch:
+        return Batch.of(area, self.zone_inputs(area), self.runtime.device, self.config.pair_inputs)
+
+    @torch.no_grad()
+    def predict(self, area: Area) -> Floats:
+        return self.flows(self.batch_of(area))[0].cpu().numpy()
+
+    def state(self) -> Arrays:
+        weights = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
+        return nest("preprocessor", self.preprocessor.state()) | nest("network", weights)
+
+    def restore(self, state: Arrays) -> None:
+        self.preprocessor = Preprocessor.restore(unnest("preprocessor", state))
+        self._start()
+        self.network.load_state_dict({name: torch.tensor(a) for name, a in unnest("network", state).items()})
+
+
+def geographic_order(area: Area) -> Integers:
+    """An order of the zones that does not depend on the one they came in."""
+    return np.lexsort((np.array(area.zones), area.lat, area.lon))

@@ -1,0 +1,49 @@
+"""What is built, stale or missing under the current settings. Builds nothing and contacts nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from odpipe.benchmark.fits import fit_output
+from odpipe.benchmark.scores import scores_output
+from odpipe.benchmark.selection import Selection
+from odpipe.benchmark.table import table_output
+from odpipe.storage.outputs import Freshness, Output
+
+
+class Line(NamedTuple):
+    """Outputs of one kind with the same freshness; `which` names their states or seeds."""
+
+    kind: str
+    freshness: Freshness
+    which: list[str]
+    size: int
+
+
+def survey(selection: Selection) -> list[Line]:
+    which: dict[tuple[str, Freshness], list[str]] = defaultdict(list)
+    sizes: Counter[tuple[str, Freshness]] = Counter()
+
+    def add(kind: str, label: str, outputs: Sequence[Output], *, inputs_fresh: bool) -> bool:
+        states = {output.freshness() for output in outputs}
+        fresh = states == {"built"} and inputs_fresh
+        freshness: Freshness = "built" if fresh else "missing" if states == {"missing"} else "stale"
+        which[kind, freshness].append(label)
+        sizes[kind, freshness] += sum(receipt.size for output in outputs if (receipt := output.receipt()))
+        return fresh
+
+    tables_fresh = True
+    for state in selection.dataset.states:
+        fresh = add("county tables", state.postal, selection.dataset.outputs(state), inputs_fresh=True)
+        tables_fresh &= add("benchmark areas", state.postal, [selection.pack(state)], inputs_fresh=fresh)
+    fits_fresh = True
+    for fit in selection.fits:
+        outputs = [fit_output(selection, fit), scores_output(selection, fit)]
+        fits_fresh &= add(f"model {fit.model}", f"seed {fit.seed}", outputs, inputs_fresh=tables_fresh)
+    add("benchmark table", "", [table_output(selection)], inputs_fresh=fits_fresh)
+    return [Line(*key, labels, sizes[key]) for key, labels in which.items()]
+
+
+def folder_size(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

@@ -1,0 +1,1 @@
+"""CE-OFP and its baselines."""

@@ -1,0 +1,132 @@
+"""The methods that reconstruct no feature and distil nothing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from sklearn.linear_model import PoissonRegressor
+from torch import Tensor
+
+from odpipe.area import Floats
+from odpipe.generation.shipped import load_shipped
+from odpipe.models.calibration import calibrate
+from odpipe.models.gbrt import BoostedTrees
+from odpipe.models.gmel import Embeddings, GmelConfig
+from odpipe.models.inputs.pair_tables import PairTable, even_flow, pair_rows, predict_pairs
+from odpipe.models.inputs.pairs import PAIR_INPUTS
+from odpipe.models.trees import BoostingConfig, boost
+from odpipe.transfer.cities import City, Known
+from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.pair_training import PairBatch, train_on_pairs, view_of
+
+Describe = Callable[[City], Floats]
+
+_PAIRS_PER_SOURCE_PART = 2500
+_MOST_PAIRS = 200_000
+
+
+def gravity(bench: Workbench) -> Floats:
+    """Masses are products of powers of the observed features, and flows decay by a power of distance."""
+    table, _ = _tables(bench, _teaching_cities(bench), bench.task.observed)
+    columns = slice(table.inputs.shape[1] - len(PAIR_INPUTS) + PAIR_INPUTS.index("distance") + 1)
+    ratio = table.ratio + 1e-9  # All zeros would have no fit.
+    model = PoissonRegressor(alpha=0.01 * ratio.mean(), solver="newton-cholesky")
+    model.fit(table.inputs[:, columns].astype(np.float64), ratio)
+    return _predict(bench, bench.task.observed, lambda inputs: model.predict(inputs[:, columns]))
+
+
+def gbrt(bench: Workbench) -> Floats:
+    """Trees on pairs of both cities, with an input that tells which."""
+    task = bench.task
+
+    def describe(city: City) -> Floats:
+        return np.pad(task.observed(city), ((0, 0), (0, 1)), constant_values=city is task.target)
+
+    return _boosted(bench, [city for city in (*task.source.parts, task.target) if city.known.size], describe)
+
+
+def gbrt_target(bench: Workbench) -> Floats:
+    return _boosted(bench, [bench.task.target], bench.task.observed)
+
+
+def gmel(bench: Workbench) -> Floats:
+    """The benchmark's GMEL, with inflows and outflows taken over the known pairs of each step."""
+    task, config, cities = bench.task, bench.config.flow, _teaching_cities(bench)
+    views = {city: view_of(bench, city, task.observed(city)) for city in {*cities, task.target}}
+    sizes = GmelConfig(layers=config.layers, width=config.width, dropout=config.dropout)
+    network = bench.start(lambda: Embeddings(int((~task.hidden).sum()), sizes))
+
+    def embed(city: City) -> list[Tensor]:
+        return [
+            encoder(views[city].zones, views[city].graph) for encoder in (network.origin, network.destination)
+        ]
+
+    def root_ratio(batch: PairBatch, origins: Tensor, destinations: Tensor) -> Tensor:
+        ends = origins.index_select(0, batch.origin), destinations.index_select(0, batch.destination)
+        return 1 + (network.bilinear(ends[0]) * ends[1]).mean(dim=1).float()  # type: ignore[no-any-return]
+
+    def loss(batch: PairBatch) -> Tensor:
+        (origins, destinations), ratio = embed(batch.view.city), batch.flow / batch.even
+        pair = (root_ratio(batch, origins, destinations) - ratio.sqrt()).square().mean()
+        outflow = _margin_error(network.outflow(origins), batch.origin, ratio)
+        inflow = _margin_error(network.inflow(destinations), batch.destination, ratio)
+        return 0.5 * pair + 0.25 * outflow + 0.25 * inflow
+
+    def flows(batch: PairBatch) -> Tensor:
+        return root_ratio(batch, *embed(batch.view.city)).clamp(min=0).square() * batch.even
+
+    train_on_pairs(bench, network, [views[city] for city in cities], loss, flows, config.target_steps, "gmel")
+    with torch.no_grad():
+        return _boosted(bench, cities, lambda city: torch.cat(embed(city), dim=1).cpu().numpy())
+
+
+def odnet_calibrated(bench: Workbench) -> Floats:
+    """The shipped weights on what the target shows. Its features must be those of odpipe's catalogue."""
+    target = bench.task.target
+    area = replace(target.area, features=target.features)
+    return calibrate(area, load_shipped(bench.runtime).predict(area), *target.known)
+
+
+def _margin_error(head: Tensor, zone: Tensor, ratio: Tensor) -> Tensor:
+    mean = ratio.new_zeros(len(head)).scatter_reduce(0, zone, ratio, "mean", include_self=False)
+    return (1 + head[:, 0].float() - mean.sqrt()).square().index_select(0, zone).mean()
+
+
+def _teaching_cities(bench: Workbench) -> list[City]:
+    """The target, as in the paper, or the source if the target has no known flow."""
+    return [bench.task.target] if bench.task.target.known.size else bench.task.source.parts_with_flows
+
+
+def _boosted(bench: Workbench, cities: Sequence[City], describe: Describe) -> Floats:
+    training, held_out = _tables(bench, cities, describe)
+    if not training.ratio.any():
+        return np.zeros((len(bench.task.target),) * 2)
+    config = BoostingConfig(trees=bench.config.trees, leaves=31, min_pairs_per_leaf=10, shrinkage=0.08)
+    return _predict(
+        bench, describe, boost(BoostedTrees(config, bench.seed, bench.runtime), training, held_out)
+    )
+
+
+def _predict(bench: Workbench, describe: Describe, predict_ratio: Callable[[Floats], Floats]) -> Floats:
+    return predict_pairs(bench.task.target.area, lambda _: describe(bench.task.target), predict_ratio)
+
+
+def _tables(bench: Workbench, cities: Sequence[City], describe: Describe) -> tuple[PairTable, PairTable]:
+    """Pairs to learn from, and pairs to stop by: the target's alone, if it has any."""
+    training, held_out = [], []
+    for city in cities:
+        most = _MOST_PAIRS if city is bench.task.target else _PAIRS_PER_SOURCE_PART
+        zones, (learn, check) = describe(city), city.known.split(bench.seed)
+        training.append(_table(city, zones, learn.first(most)))
+        if city in _teaching_cities(bench):
+            held_out.append(_table(city, zones, check.first(most)))
+    first, second = (
+        PairTable(*map(np.concatenate, zip(*parts, strict=True))) for parts in (training, held_out)
+    )
+    return first, second
+
+
+def _table(city: City, zones: Floats, known: Known) -> PairTable:
+    inputs = pair_rows(zones, city.geometry, known.origin, known.destination)
+    return PairTable(inputs, known.flow / even_flow(city.area)[known.origin], np.ones(known.size))

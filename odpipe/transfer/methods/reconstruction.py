@@ -1,0 +1,109 @@
+"""Learn in the source to infer the hidden features from the observed ones, and apply that to any city."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from odpipe.area import Flags, Floats
+from odpipe.models.nn.training import Schedule, seeded, train
+from odpipe.transfer.cities import City, array_digest, split
+from odpipe.transfer.methods.autoencoders import Autoencoder, Reconstructor, Vae
+from odpipe.transfer.methods.cevae import CausalVae
+from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.graphs import source_graph
+
+
+class Reconstruction(NamedTuple):
+    """A row a zone. What a method does not give has no columns."""
+
+    mean: Floats
+    sigma: Floats
+    latent_mean: Floats
+    latent_sigma: Floats
+
+
+Reconstruct = Callable[[City], Reconstruction]
+Watch = Callable[[int, Reconstruct], None]
+
+_CHECKS = 10
+
+
+def fit_reconstruction(bench: Workbench, name: str, watch: Watch | None = None) -> Reconstruct:
+    """`name` is one of `experiments.RECONSTRUCTORS`. `watch` sees a network at each check, with its step."""
+    if name == "mean" or not bench.task.hidden.any():
+        return lambda city: _point_estimate(np.zeros((len(city), bench.task.hidden.sum()), dtype=np.float32))
+    if name == "mf":
+        return _factorise(bench)
+    return partial(_infer, bench, _fit_network(bench, name, watch))
+
+
+def _infer(bench: Workbench, network: Reconstructor, city: City) -> Reconstruction:
+    with torch.no_grad(), seeded(bench.seed, bench.runtime.device):
+        hidden, latent = network.infer(bench.tensor(bench.task.observed(city)))
+    mean, *rest = (part.cpu().numpy() for part in (*hidden, *latent))
+    return _point_estimate(mean) if isinstance(network, Autoencoder) else Reconstruction(mean, *rest)
+
+
+def _point_estimate(mean: Floats) -> Reconstruction:
+    return Reconstruction(mean, *[mean[:, :0]] * 3)
+
+
+def _factorise(bench: Workbench) -> Reconstruct:
+    """Factors of the source's table, and a ridge fit of each zone's loadings to its observed features."""
+    task, rank = bench.task, bench.config.vae.latent_size
+    _, strengths, patterns = np.linalg.svd(task.source.values, full_matrices=False)
+    variances = strengths**2 / len(task.source.values)
+    factors = patterns[:rank] * np.sqrt(variances[:rank, None])
+    seen, noise = factors[:, ~task.hidden], max(variances[rank:].sum() / len(task.hidden), 1e-3)
+    weights = seen.T @ np.linalg.solve(seen @ seen.T + noise * np.eye(len(seen)), factors[:, task.hidden])
+    return lambda city: _point_estimate((task.observed(city) @ weights).astype(np.float32))
+
+
+def _fit_network(bench: Workbench, name: str, watch: Watch | None) -> Reconstructor:
+    task, config = bench.task, bench.config.vae
+    if name == "ce_vae_no_auxiliary_loss":
+        config = replace(config, beta=0)
+    sizes = int((~task.hidden).sum()), int(task.hidden.sum())
+    edges = _edges(bench) if name in ("ce_vae", "ce_vae_no_auxiliary_loss") else None
+    plain: dict[str, Callable[..., Reconstructor]] = {"ae": Autoencoder, "vae": Vae}
+    network = bench.start(
+        lambda: plain[name](*sizes, config) if name in plain else CausalVae(*sizes, config, edges)
+    )
+    observed, hidden = (bench.tensor(task.source.values[:, part]) for part in (~task.hidden, task.hidden))
+    training, held_out = split(len(observed), bench.seed)
+    steps_done = 0
+
+    def loss(rng: np.random.Generator) -> Tensor:
+        nonlocal steps_done
+        steps_done += 1
+        zones = bench.tensor(rng.choice(training, config.zones_per_step))
+        return network.loss(observed[zones], hidden[zones]).mean() / sum(sizes)
+
+    def validate() -> float:
+        if watch:
+            watch(steps_done, partial(_infer, bench, network))
+        zones = bench.tensor(held_out)
+        return float(network.infer(observed[zones]).hidden.log_density(hidden[zones]).mean())
+
+    schedule = Schedule(config.steps, config.learning_rate, checks=_CHECKS)
+    data = array_digest([task.source.values, task.hidden, *([] if edges is None else [edges])])
+    fit = partial(
+        train, network, loss, validate, schedule, stage=name, seed=bench.seed, runtime=bench.runtime
+    )
+    if watch:
+        fit()
+    else:
+        bench.fit_once(network, fit, __name__, [name, asdict(config), data])
+    return network
+
+
+def _edges(bench: Workbench) -> Flags:
+    """The source's graph, with the observed features first."""
+    order = np.argsort(bench.task.hidden, kind="stable")
+    weights = source_graph(bench.task.source, bench.config.search, bench.shelf).weights
+    return np.asarray(weights[np.ix_(order, order)] != 0)

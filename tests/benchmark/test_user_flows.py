@@ -1,0 +1,60 @@
+import math
+
+import numpy as np
+import pytest
+
+import odpipe
+from odpipe.errors import InputError
+from tests.generation.town import pairs
+from tests.support import make_area
+
+TRUTH = pairs(("01", "01", 6), ("01", "02", 4))
+
+
+def test_zones_are_those_of_either_table_and_absent_pairs_are_zero():
+    scores = odpipe.score(TRUTH, pairs(("01", "02", 2), ("03", "01", 8)))
+    assert scores["cpc"] == 2 * 2 / 20
+    assert scores["rmse"] == pytest.approx(math.sqrt((36 + 4 + 64) / 9))
+
+
+@pytest.mark.parametrize("diagonal", [True, False])
+def test_files_frames_and_matrices_agree(tmp_path, diagonal):
+    truth, guess = make_area(15, 0), make_area(15, 1)
+    truth.flow_table().to_csv(tmp_path / "truth.csv", index=False)
+    guess.flow_table()[::-1].to_parquet(tmp_path / "guess.parquet")
+    expected = pytest.approx(odpipe.score(truth.flows, guess.flows, diagonal=diagonal))
+    assert odpipe.score(truth.flow_table(), guess.flow_table(), diagonal=diagonal) == expected
+    assert odpipe.score(tmp_path / "truth.csv", tmp_path / "guess.parquet", diagonal=diagonal) == expected
+
+
+def test_an_empty_prediction_scores_zero(tmp_path):
+    (tmp_path / "guess.csv").write_text("origin,destination,flow\n")
+    assert odpipe.score(TRUTH, tmp_path / "guess.csv")["cpc"] == 0
+
+
+@pytest.mark.parametrize(
+    ("truth", "prediction", "message"),
+    [
+        (TRUTH, pairs((1, 2, 4)), "zone '01' where The prediction has '1'"),
+        (TRUTH, pairs(("01", "02", 1), ("01", "02", 1)), "row 1: '02' repeats an earlier pair"),
+        (TRUTH, pairs(("01", "02", -1)), "'flow', row 0: '-1' is negative"),
+        (TRUTH, TRUTH.drop(columns="flow"), "no column 'flow'"),
+        (TRUTH, "flows.omx", r"read from CSV or Parquet, not \.omx"),
+        (TRUTH[:0], TRUTH, "has no rows"),
+        (TRUTH, np.ones((2, 2)), "must be a DataFrame or a path"),
+        (np.ones((2, 2)), np.ones((3, 3)), "square matrices of one size"),
+        (np.ones((2, 2)), np.full((2, 2), np.nan), "prediction holds negative or non-finite"),
+    ],
+)
+def test_bad_input_is_named(truth, prediction, message):
+    with pytest.raises(InputError, match=message):
+        odpipe.score(truth, prediction)
+
+
+def test_blank_rows_of_a_frame_are_skipped():
+    assert odpipe.score(TRUTH, TRUTH.reindex([0, 9, 1]))["cpc"] == 1
+
+
+def test_ragged_lists_are_refused():
+    with pytest.raises(InputError, match="square matrices of numbers"):
+        odpipe.score([[1, 2], [3]], [[1, 2], [3, 4]])
