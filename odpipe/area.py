@@ -1,7 +1,7 @@
 """An area: its zones, what is known about them, and perhaps its flows."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
+Counts = Literal["jobs", "people"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +28,9 @@ class Area:
         distance_m: (N, N), between centroids.
         adjacent: (N, N), true where two different zones touch.
         flows: (N, N) jobs, row = home and column = work; None where unknown.
+        workers, jobs: (N,) all employed residents and all jobs, with those that cross the area's edge.
+        smallest_flow: The source lists no flow below this, so a 0 in `flows` means less than this.
+        counts: What the flows count: jobs at the employer's address, as LODES does, or people, as a census.
     """
 
     id: str
@@ -38,6 +42,10 @@ class Area:
     distance_m: Floats
     adjacent: Flags
     flows: Floats | None = None
+    workers: Floats | None = None
+    jobs: Floats | None = None
+    smallest_flow: float = 0
+    counts: Counts = "jobs"
 
     def __len__(self) -> int:
         return len(self.zones)
@@ -72,6 +80,8 @@ class Area:
             distance_m=self.distance_m[pairs],
             adjacent=self.adjacent[pairs],
             flows=None if self.flows is None else self.flows[pairs],
+            workers=None if self.workers is None else self.workers[index],
+            jobs=None if self.jobs is None else self.jobs[index],
         )
 
     def zone_table(self) -> "pd.DataFrame":

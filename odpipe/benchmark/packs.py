@@ -37,7 +37,7 @@ def ensure_pack(root: Path, state: State, tables: Sequence[Output]) -> None:
 
 
 def read_pack(root: Path, state: State) -> list[Area]:
-    arrays = safetensors.numpy.load_file(root / _file_name(state))
+    arrays: dict[str, Any] = safetensors.numpy.load_file(root / _file_name(state))
     counties = sorted({name.partition("/")[0] for name in arrays})
     for array in arrays.values():
         array.flags.writeable = False
