@@ -1,0 +1,1 @@
+"""worldnet, the model of the shipped weights: one network for any zones, in any country."""

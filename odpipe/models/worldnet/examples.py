@@ -1,0 +1,242 @@
+"""Training examples: the areas as they are and rezoned, drawn in batches as users' data may look."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+from torch import Tensor
+
+from odpipe.area import Area, Floats
+from odpipe.models.inputs.degrade import degrade
+from odpipe.models.inputs.occupied import occupied
+from odpipe.models.inputs.pairs import residents
+from odpipe.models.worldnet import rezoning
+from odpipe.models.worldnet.network import WorldNetConfig
+from odpipe.models.worldnet.rezoning import Zoning
+from odpipe.models.worldnet.scene import NO_MARGINS, Margin, Margins, Scene, padded
+
+_FEWEST_ZONES = 4
+_MOST_PIECES = 500
+_COARSE_ZONES = 30
+# The share of the draws of counties that keeps their tracts.
+_AS_TRACTS = 0.8
+# What is known of the (origins, destinations) in a hinted draw, and how often.
+_HINTS = {
+    ("exact", "exact"): 0.45,
+    ("open", "open"): 0.3,
+    (None, "open"): 0.12,
+    ("open", None): 0.03,
+    ("exact", None): 0.03,
+    (None, "exact"): 0.03,
+    ("exact", "open"): 0.02,
+    ("open", "exact"): 0.02,
+}
+
+
+class Example(NamedTuple):
+    """Only the first `scored` origins count. `place` is the number of a place that counts people, or −1."""
+
+    area: Area
+    scored: int
+    place: int
+    smallest_flows: Floats
+
+
+class Batch(NamedTuple):
+    """`flows` is (B, N, N). A flow is listed if it is over the product of its ends' `smallest` (B, N)."""
+
+    scene: Scene
+    flows: Tensor
+    scored: Tensor
+    smallest: Tensor
+    places: list[int]
+
+
+def is_county(area: Area) -> bool:
+    return area.id.isdecimal()
+
+
+class Examples:
+    """Counties are one source, and each group of other places, such as a country, is another."""
+
+    def __init__(self, areas: Sequence[Area], config: WorldNetConfig, rng: np.random.Generator) -> None:
+        self.config = config
+        sources: dict[str, list[int]] = defaultdict(list)
+        for number, area in enumerate(areas):
+            sources["" if is_county(area) else area.id.partition("-")[0]].append(number)
+        counties = sources.pop("", [])
+        share = config.county_share if counties and sources else float(bool(counties))
+        self.places = [number for group in sources.values() for number in group if areas[number].counts == "people"]
+        self._zonings: dict[int, Zoning] = {}
+        count = round(config.examples * config.steps)
+
+        weighted: list[tuple[Example, float]] = []
+        if counties:
+            sizes = np.array([len(areas[number]) for number in counties]) ** config.size_power
+            for number, weight in zip(counties, sizes / sizes.sum() * share * _AS_TRACTS, strict=True):
+                views = 1 + 3 * (len(areas[number]) // config.max_zones)
+                weighted += [(self._example(areas, number, rng, True), weight / views) for _ in range(views)]
+            rezoned = rng.choice(counties, 1 + count // 3, p=sizes / sizes.sum())
+            weighted += [(self._example(areas, n, rng), share * (1 - _AS_TRACTS) / len(rezoned)) for n in rezoned]
+        for group in sources.values():
+            sizes = np.sqrt([areas[number].known_flows.sum(dtype=np.float64) for number in group])
+            drawn = rng.choice(group, 1 + count // len(sources), p=sizes / sizes.sum())
+            weighted += [(self._example(areas, n, rng), (1 - share) / len(sources) / len(drawn)) for n in drawn]
+        del self._zonings
+
+        # A batch has examples of like size, and with or without features, which saves padding and work.
+        buckets: dict[tuple[int, bool], list[tuple[Example, float]]] = defaultdict(list)
+        for example, weight in weighted:
+            if example.area.known_flows[: example.scored].any():
+                described = bool(np.isfinite(example.area.features[:, 1:]).any())
+                buckets[int(2.5 * np.log(len(example.area))), described].append((example, weight))
+        self._buckets = [[example for example, _ in bucket] for bucket in buckets.values()]
+        self._weights = [np.array([weight for _, weight in bucket]) for bucket in buckets.values()]
+
+    def _example(self, areas: Sequence[Area], number: int, rng: np.random.Generator, as_it_is: bool = False) -> Example:
+        area, most = areas[number], self.config.max_zones
+        if number not in self._zonings or is_county(area):
+            self._zonings[number] = Zoning.of(area, _margins(area, rng))
+        zoning = self._zonings[number]
+        if not as_it_is:
+            zoning = _rezoned(zoning, rng, keep=0.1 if is_county(area) else 0.55)
+        scored = len(zoning)
+        if len(zoning) > most:
+            kept = round(_log_uniform(rng, most / 4, most - _COARSE_ZONES))
+            zoning, scored = rezoning.focused(zoning, _centre(zoning, rng), kept), round(0.7 * kept)
+        place = self.places.index(number) if number in self.places else -1
+        return Example(zoning.area(), scored, place, np.sqrt(area.smallest_flow * zoning.pieces))
+
+    def draw(self, rng: np.random.Generator, device: str) -> Batch:
+        config = self.config
+        bucket = _choice(np.array([weights.sum() for weights in self._weights]), 1, rng)[0]
+        size = len(self._buckets[bucket][0].area)
+        count = int(np.clip(min(config.batch_zones / size, config.batch_cells / size**2).__round__(), 2, 24))
+        hinted = rng.random() < config.hinted
+        examples, margins = zip(
+            *(
+                _as_given(self._buckets[bucket][number], hinted, config.jitter, rng)
+                for number in _choice(self._weights[bucket], count, rng)
+            ),
+            strict=True,
+        )
+        areas = [example.area for example in examples]
+        return Batch(
+            Scene.of(areas, margins, device),
+            padded([area.known_flows for area in areas], device),
+            padded([np.arange(len(example.area)) < example.scored for example in examples], device),
+            padded([example.smallest_flows for example in examples], device),
+            [example.place for example in examples],
+        )
+
+
+def _choice(weights: Floats, count: int, rng: np.random.Generator) -> list[int]:
+    running = np.cumsum(weights)
+    return [int(number) for number in np.searchsorted(running, rng.random(count) * running[-1])]
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
+def _centre(zoning: Zoning, rng: np.random.Generator) -> int:
+    return _choice((zoning.people + 1) ** 0.7, 1, rng)[0]
+
+
+def _rezoned(zoning: Zoning, rng: np.random.Generator, keep: float) -> Zoning:
+    """The whole or a part, with its zones as they are in a share `keep` of the draws."""
+    way = rng.choice(["keep", "merge", "grid", "split"], p=[keep, *(1 - keep) * np.array([0.35, 0.35, 0.3])])
+    if np.isnan(zoning.land_km2).any() and way != "keep":
+        way = "merge"
+    size = len(zoning)
+    if size > 40 and rng.random() < 0.6:
+        size = round(_log_uniform(rng, 12, size))
+    size = min(size, {"split": _MOST_PIECES // 4, "grid": _MOST_PIECES}.get(way, size))
+    if size < len(zoning):
+        zoning = zoning.take(zoning.nearest(_centre(zoning, rng))[:size])
+    if way == "merge" and size >= 2 * _FEWEST_ZONES:
+        return rezoning.merged(zoning, round(_log_uniform(rng, max(_FEWEST_ZONES, size / 40), min(size / 2, 400))), rng)
+    if way == "grid" and zoning.people.sum() > 100:
+        return rezoning.gridded(zoning, round(_log_uniform(rng, max(8, size / 8), _MOST_PIECES)), rng)
+    if way == "split" and zoning.people.sum() > 100:
+        return rezoning.split(zoning, round(_log_uniform(rng, 2 * size, min(12 * size, _MOST_PIECES))), rng)
+    return zoning
+
+
+def _margins(area: Area, rng: np.random.Generator) -> Floats:
+    """(N, 2) workers and jobs, with those that cross the edge."""
+    sums = np.column_stack([area.known_flows.sum(axis=axis, dtype=np.float64) for axis in (1, 0)])
+    if area.workers is not None and area.jobs is not None and not area.smallest_flow:
+        return np.fmax(sums, np.column_stack([area.workers, area.jobs]))
+    return _county_margins(sums, residents(area), rng) if is_county(area) else sums
+
+
+def _county_margins(sums: Floats, people: Floats, rng: np.random.Generator) -> Floats:
+    """A county's tables hold no commuters across its edge, so these are simulated.
+
+    LODES has about 0.43 workers a resident. In Pennsylvania's training counties, the logit of the share of jobs
+    held from inside is 0.25 plus about half that of the workers who stay, give or take 0.3 between counties
+    and 0.4 between tracts.
+    """
+    sent, received = sums.T
+    staying = np.clip(sent.sum() / (people.sum() * rng.normal(0.43, 0.04) + 1), 0.05, 0.92)
+    mix = rng.uniform(0.3, 0.8)
+    workers = sent**mix * people ** (1 - mix) + 1e-9
+    workers = np.maximum(workers * sent.sum() / staying / workers.sum(), sent)
+    filled = expit(0.25 + 0.5 * logit(staying) + rng.normal(0, 0.3) + rng.normal(0, 0.4, len(sent)))
+    return np.column_stack([workers, received / filled]).round()
+
+
+def _as_given(example: Example, hinted: bool, jitter: float, rng: np.random.Generator) -> tuple[Example, Margins]:
+    """With some features or none, perhaps as points, perhaps with counts."""
+    area, luck = example.area, rng.random()
+    if luck < 0.3 and np.isfinite(area.features[0, 1:]).any():
+        area = degrade(area, rng)
+    elif luck < 0.5:
+        features = np.full_like(area.features, np.nan)
+        features[:, 0] = area.population
+        area = replace(area, features=features)
+    if rng.random() < 0.1:
+        area = replace(area, land_area_m2=area.land_area_m2 * np.nan, adjacent=np.zeros_like(area.adjacent))
+    if example.place >= 0:
+        # A few countries are easy to tell apart by the size of their zones, and then to learn by heart.
+        stretch, crowd = np.exp(rng.normal(0, jitter, 2)).tolist()
+        area = _scaled(area, stretch, crowd)
+
+    margins: Margins = NO_MARGINS
+    if hinted:
+        origins, destinations = list(_HINTS)[_choice(np.array(list(_HINTS.values())), 1, rng)[0]]
+        margins = (_margin(origins, area.workers, area.known_flows), _margin(destinations, area.jobs, area.known_flows.T))
+    example = example._replace(area=area)
+    if origins_exact := margins[0].exact or margins[1].exact:
+        # Exact totals are sums of the listed cells, so there the missing cells count as zeros.
+        example = example._replace(smallest_flows=example.smallest_flows * (not origins_exact))
+    kept = occupied(area, *(margin.counts for margin in margins))
+    if kept.all() or not kept[: example.scored].any():
+        return example, margins
+    index = np.flatnonzero(kept)
+    first, second = (m if m.counts is None else m._replace(counts=m.counts[index]) for m in margins)
+    return Example(area.take(index), int(kept[: example.scored].sum()), example.place, example.smallest_flows[index]), (first, second)
+
+
+def _margin(kind: str | None, counts: Floats | None, flows: Floats) -> Margin:
+    return Margin(flows.sum(axis=1), exact=True) if kind == "exact" else Margin(counts if kind else None)
+
+
+def _scaled(area: Area, stretch: float, crowd: float) -> Area:
+    assert area.workers is not None
+    assert area.jobs is not None
+    features = area.features.copy()
+    features[:, 0] *= crowd
+    return replace(
+        area,
+        distance_m=area.distance_m * stretch,
+        land_area_m2=area.land_area_m2 * stretch**2,
+        features=features,
+        flows=area.known_flows * crowd,
+        workers=area.workers * crowd,
+        jobs=area.jobs * crowd,
+    )

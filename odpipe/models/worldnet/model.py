@@ -1,0 +1,84 @@
+"""worldnet: gravity with learned corrections, for zones of any size, with an open edge.
+
+Each zone's inputs pass three layers in which it hears the zones around it. It then has a share of its workers
+that stay in the area, a pull, a share of its jobs that outsiders hold, and its own curves of decay as an origin
+and as a destination. A softmax over destinations gives the flows, and counts of jobs are matched by IPF.
+
+It takes no coordinates. It trains on the areas as they are, in part, merged, split and gridded, as polygons and
+as points, with any subset of the features, and with and without counts.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from odpipe.area import Area, Arrays, Floats
+from odpipe.errors import StoreError
+from odpipe.features import FEATURE_NAMES
+from odpipe.metrics import cpc
+from odpipe.models.base import Model, nest, unnest
+from odpipe.models.inputs.occupied import occupied
+from odpipe.models.nn.training import seeded, train
+from odpipe.models.worldnet.inputs import FEATURE_INPUTS, PAIR_INPUTS
+from odpipe.models.worldnet.network import Network, WorldNetConfig
+from odpipe.models.worldnet.scene import NO_MARGINS, Margins, Scene
+
+_FIXED_INPUTS = {"feature_inputs": FEATURE_INPUTS, "pair_inputs": PAIR_INPUTS}
+
+
+class WorldNet(Model[WorldNetConfig]):
+    config_type = WorldNetConfig
+    short_schedule = {"steps": 100, "checks": 2, "members": 1}
+
+    network: Network
+
+    @property
+    def columns_read(self) -> Sequence[str]:
+        return (*np.array(FEATURE_NAMES)[self.network.seen.cpu().numpy()].tolist(), "land_area_m2")
+
+    def fit(self, train_areas: Sequence[Area], validation: Sequence[Area]) -> None:
+        from odpipe.models.worldnet.learning import Learner
+
+        with seeded(self.seed):
+            learner = Learner(train_areas, self.config, self.seed, self.runtime.device)
+        self.network = learner.network
+        self.learner = learner
+
+        def validate() -> float:
+            return float(np.mean([cpc(area.known_flows, self.predict(area.without_flows())) for area in validation]))
+
+        progress = train(learner, learner.loss, validate, self.config, stage="worldnet", seed=self.seed, runtime=self.runtime)
+        self.history, self.resumed_seconds = progress.history, progress.resumed_seconds
+
+    def predict(self, area: Area) -> Floats:
+        return self.predict_within(area, NO_MARGINS)
+
+    @torch.no_grad()
+    def predict_within(self, area: Area, margins: Margins) -> Floats:
+        """The flows inside the area, given what is known of its row sums and its column sums.
+
+        No sum exceeds its count. Exact counts are met only roughly.
+        """
+        kept = occupied(area, *(margin.counts for margin in margins))
+        if kept.all():
+            scene = Scene.of([area], [margins], self.runtime.device)
+            return self.network.forward(scene)[0, 0].cpu().numpy()
+        flows, index = np.zeros((len(area), len(area)), dtype=np.float32), np.flatnonzero(kept)
+        if len(index):
+            origins, destinations = (m if m.counts is None else m._replace(counts=m.counts[index]) for m in margins)
+            flows[np.ix_(index, index)] = self.predict_within(area.take(index), (origins, destinations))
+        return flows
+
+    def state(self) -> Arrays:
+        weights = {name: tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}
+        names = {"zone_inputs": self.network.zone_inputs, **_FIXED_INPUTS}
+        return {key: np.array(value) for key, value in names.items()} | nest("network", weights)
+
+    def restore(self, state: Arrays) -> None:
+        if any(tuple(state[key]) != names for key, names in _FIXED_INPUTS.items()):
+            raise StoreError("This fit of worldnet reads other inputs than odpipe has. Train it again.")
+        with seeded(self.seed):
+            self.network = Network(state["zone_inputs"].tolist(), self.config)
+        self.network.load_state_dict({name: torch.tensor(a) for name, a in unnest("network", state).items()})
+        self.network.to(self.runtime.device).eval()

@@ -1,0 +1,230 @@
+"""The network of `worldnet`: M members that are trained side by side, as one batch of matrix products."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import layer_norm, silu
+
+from odpipe.features import FEATURE_NAMES
+from odpipe.models.nn.odnet_network import MemberLinear
+from odpipe.models.nn.training import Schedule
+from odpipe.models.worldnet.inputs import FEATURE_INPUTS, KERNELS, PAIR_INPUTS, Inputs
+from odpipe.models.worldnet.scene import Scene
+
+_MASKED = -1e4
+_LIMIT_IN_DEVIATIONS = 5
+_HEAD_WIDTH = 12
+_CURVES = 16
+_TASTES = 12
+_BALANCING_ROUNDS = 4
+# Gravity's decay, which the network corrects: trip^−1.2 × exp(−trip / 150 km).
+_DECAY_POWER, _DECAY_KM = 1.2, 150
+
+
+@dataclass(frozen=True)
+class WorldNetConfig(Schedule):
+    """How large the network is, and what it trains on.
+
+    Attributes:
+        county_share: The share of steps on US counties, if there are other places too.
+        examples: How many rezoned parts of the areas are prepared, for each step.
+        max_zones: The most zones of an example. A batch has about `batch_zones` zones or `batch_cells` cells.
+        size_power: A county is drawn in proportion to this power of its number of zones.
+        hinted: The share of steps that come with counts of workers or jobs.
+        input_penalty: A group lasso on the catalogue's features.
+        effect_penalty: The cost of what is put down to a place's own way of counting.
+    """
+
+    steps: int = 3000
+    checks: int = 4
+    average: float = 0.15
+    members: int = 3
+    width: int = 64
+    pair_width: int = 32
+    layers: int = 3
+    dropout: float = 0.1
+    feature_dropout: float = 0.2
+    county_share: float = 0.6
+    examples: float = 0.6
+    max_zones: int = 200
+    batch_zones: int = 512
+    batch_cells: int = 50_000
+    size_power: float = 0.6
+    hinted: float = 0.35
+    jitter: float = 0.15
+    input_penalty: float = 4e-4
+    effect_penalty: float = 0.03
+    deviance_weight: float = 0.3
+    job_share_weight: float = 0.1
+
+
+def _normalised(state: Tensor) -> Tensor:
+    return layer_norm(state, state.shape[-1:])
+
+
+def _drop(values: Tensor, rate: float, members: int) -> Tensor:
+    """Dropout with a mask for each member. Drawing a byte for each value is several times as quick."""
+    if not rate:
+        return values
+    shape = (members, *values.shape[1:])
+    words = torch.empty(members * values[0].numel() // 8 + 1, dtype=torch.int64, device=values.device)
+    luck = words.random_(-(2**63), None).view(torch.uint8)[: members * values[0].numel()].view(shape)
+    return values * (luck >= round(256 * rate)).float().div_(1 - round(256 * rate) / 256)
+
+
+class Standardise(nn.Module):
+    """An unknown value becomes the training mean, and an input that never varied in training is 0."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("scale", torch.zeros(width))
+
+    def fit(self, values: Tensor) -> None:
+        self.mean = values.nanmean(0).nan_to_num()
+        deviation = (values - self.mean).square().nanmean(0).sqrt()
+        self.scale = torch.where(deviation > 1e-4, 1 / deviation, 0)
+
+    def forward(self, values: Tensor) -> Tensor:
+        return ((values - self.mean) * self.scale).nan_to_num_().clamp_(-_LIMIT_IN_DEVIATIONS, _LIMIT_IN_DEVIATIONS)
+
+
+class Block(nn.Module):
+    """Each zone hears its neighbours, its district, its region and the whole area; then a feed-forward layer.
+
+    A zone is heard in proportion to its residents times a learned key. Unlike attention with queries, that
+    costs one matrix product for all members, and does not depend on how finely the others are cut.
+    """
+
+    def __init__(self, config: WorldNetConfig) -> None:
+        super().__init__()
+        members, width, heard = config.members, config.width, (KERNELS + 1) * (_HEAD_WIDTH + 1)
+        self.members, self.rate = members, config.dropout
+        self.project, self.merge = MemberLinear(members, width, heard), MemberLinear(members, heard, width)
+        self.widen, self.narrow = MemberLinear(members, width, width), MemberLinear(members, width, width)
+
+    def forward(self, state: Tensor, inputs: Inputs) -> Tensor:
+        # (heads, B, N, M, key and value)
+        said = self.project(_normalised(state)).unflatten(-1, (KERNELS + 1, -1)).permute(3, 1, 2, 0, 4).float()
+        key, value = said.split([1, _HEAD_WIDTH], dim=-1)
+        weight = key.clamp(-8, 8).exp() * inputs.weight[..., None, None]
+        *local, whole = torch.cat([weight, weight * value], dim=-1).flatten(-2).unbind()
+        sums = torch.stack([*inputs.gather(local), whole.sum(1, keepdim=True).expand_as(whole)])
+        total, weighted = sums.unflatten(-1, (self.members, -1)).split([1, _HEAD_WIDTH], dim=-1)
+        total = total + 1e-12
+        heard = torch.cat([(total + 1e-4).log() / 3 + 1, weighted / total], dim=-1)
+        rate = self.rate * self.training
+        state = state + _drop(self.merge(heard.permute(3, 1, 2, 0, 4).flatten(-2)), rate, self.members)
+        return state + _drop(self.narrow(silu(self.widen(_normalised(state)))), rate, self.members)
+
+
+class Network(nn.Module):
+    """`zone_inputs` are names of `Inputs.zones`. `seen` marks the features that training had."""
+
+    seen: Tensor
+
+    def __init__(self, zone_inputs: Sequence[str], config: WorldNetConfig) -> None:
+        super().__init__()
+        members, width = config.members, config.width
+        self.zone_inputs, self.config = tuple(zone_inputs), config
+        self.register_buffer("seen", torch.ones(len(FEATURE_NAMES), dtype=torch.bool))
+        self.zone_scale, self.feature_scale = Standardise(len(zone_inputs)), Standardise(len(FEATURE_INPUTS))
+        self.entry = MemberLinear(members, len(zone_inputs), width)
+        self.feature_entry = MemberLinear(members, len(FEATURE_INPUTS), width, gain=0.5)
+        self.embed = MemberLinear(members, width, width)
+        self.blocks = nn.ModuleList(Block(config) for _ in range(config.layers))
+        self.levels = MemberLinear(members, width, 4, gain=0.1)
+        self.ends = MemberLinear(members, width, 2 * _CURVES + 2 * _TASTES, gain=0.3)
+        # The members share a basis of curves over the pair inputs, so that a pair costs little.
+        self.pair = nn.Linear(len(PAIR_INPUTS), config.pair_width)
+        self.curves = nn.Linear(config.pair_width, _CURVES)
+
+    def fit_features(self, values: Tensor) -> None:
+        """The flags of known features stay as they are, so that they too are 0 where nothing is known."""
+        self.feature_scale.fit(values)
+        flags = [name.startswith("known/") for name in FEATURE_INPUTS]
+        self.feature_scale.mean[flags], self.feature_scale.scale[flags] = 0, 1
+
+    def raw_zones(self, inputs: Inputs) -> Tensor:
+        named = inputs.zones()
+        return torch.stack([named[name] for name in self.zone_inputs], dim=-1)
+
+    def encode(self, inputs: Inputs) -> Tensor:
+        """(M, B, N, width)."""
+        config = self.config
+        zones = self.zone_scale(self.raw_zones(inputs))[None]
+        state = self.entry(_drop(zones, config.dropout * self.training, config.members))
+        if (features := inputs.features(self.seen)) is not None:
+            # Without its bias, so that unknown features add exactly nothing.
+            features = _drop(self.feature_scale(features)[None], config.feature_dropout * self.training, config.members)
+            state = state + features @ self.feature_entry.weight[:, None]
+        state = state + self.embed(silu(state))
+        for block in self.blocks:
+            state = block(state, inputs)
+        return _normalised(state)
+
+    def forward(self, scene: Scene, effects: Tensor | None = None) -> Tensor:
+        """Flows (M, B, N, N). Outside training the members' logits are averaged, so M is 1.
+
+        `effects` (B, 2) are added to the logs of the commuters per resident and of the diagonal.
+        """
+        inputs = Inputs(scene)
+        state = self.encode(inputs)
+        levels, ends = self.levels(state).float(), self.ends(state).float()
+        origin, destination, taste, offer = ends.split([_CURVES, _CURVES, _TASTES, _TASTES], dim=-1)
+        if not self.training:
+            levels, origin, destination = (part.mean(0, keepdim=True) for part in (levels, origin, destination))
+            taste, offer = torch.cat(list(taste), -1)[None] / len(taste), torch.cat(list(offer), -1)[None]
+        inside, pull, stay, inward = levels.unbind(-1)
+        workers, jobs = scene.counts.unbind(-1)
+        # With no count of workers, a zone's residents take their place, and those without a job stay out.
+        homes = torch.where(workers.isnan(), scene.people, workers)
+        share = torch.where(scene.exact[:, :1], 1, (inside - workers.isnan().float()).sigmoid())
+        if effects is not None:
+            share = share * torch.where(workers.isnan(), effects[:, :1], 0).exp()
+            stay = stay + effects[:, 1:]
+        size = torch.where(jobs.isnan(), scene.people + 0.03 * inputs.area_mean(scene.people[..., None].sqrt())[..., 0].square(), jobs)
+        pull = (pull + (size + 1e-3).log()).masked_fill(~scene.present, _MASKED)
+
+        flows = pull.new_empty(len(pull), *scene.distance_m.shape)
+        for rows in scene.blocks():
+            trip, pairs = inputs.pairs(rows)
+            curves = silu(self.curves(silu(self.pair(pairs.mT)))).float()
+            utility = (
+                torch.einsum("brnc,mbrc->mbrn", curves, origin[:, :, rows])
+                + (pull[:, :, None] - (_DECAY_POWER * trip.log() + trip / _DECAY_KM))
+                + torch.einsum("brnc,mbnc->mbrn", curves, destination)
+                + taste[:, :, rows] @ offer.mT / _TASTES**0.5
+            )
+            utility.diagonal(rows.start, 2, 3).add_(stay[:, :, rows])
+            # The floor keeps far pairs out of the subnormal numbers, which are a hundred times as slow.
+            utility = torch.maximum(utility, utility.detach().amax(-1, keepdim=True) - 40)
+            flows[:, :, rows] = utility.softmax(-1) * (homes * share)[:, :, rows, None]
+        if jobs.isnan().all():
+            return flows
+        entering = torch.where(scene.exact[:, 1:], 0, jobs.nan_to_num() * inward.sigmoid())
+        return _match(flows, homes, homes * (1 - share).clamp(min=0), jobs, entering)
+
+
+def _match(flows: Tensor, homes: Tensor, leaving: Tensor, jobs: Tensor, entering: Tensor) -> Tensor:
+    """Rounds of IPF on the matrix with a row and a column for the outside, whose own sums are free.
+
+    So more jobs keep more workers inside, and more workers fill more of the jobs.
+    """
+    rows = torch.ones_like(leaving)
+
+    def columns_for(filled: Tensor) -> Tensor:
+        return torch.where(jobs.isnan(), 1, (jobs.nan_to_num() + 1e-3) / (filled + 1e-3))
+
+    for _ in range(_BALANCING_ROUNDS):
+        columns = columns_for((rows[..., None, :] @ flows)[..., 0, :] + entering)
+        rows = (homes + 1e-3) / ((columns[..., None, :] @ flows.mT)[..., 0, :] + leaving + 1e-3)
+    columns = torch.minimum(columns, columns_for((rows[..., None, :] @ flows)[..., 0, :]))
+    if flows.requires_grad:
+        return flows * rows[..., None] * columns[..., None, :]
+    return flows.mul_(rows[..., None]).mul_(columns[..., None, :])

@@ -1,0 +1,92 @@
+"""What the network may see of B areas, as padded tensors. Flows are no part of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from odpipe.area import Area, Floats
+from odpipe.compute.blocks import row_blocks
+from odpipe.models.inputs.pairs import residents
+
+# Training takes an area in one block; prediction takes blocks that fit the processor's cache.
+_CELLS_PER_BLOCK = 1 << 17
+
+
+class Margin(NamedTuple):
+    """What is known of the row sums, or of the column sums.
+
+    Attributes:
+        counts: (N,) workers or jobs, or None.
+        exact: Whether these are the matrix's own sums. If not, they include commuters across the edge.
+    """
+
+    counts: Floats | None = None
+    exact: bool = False
+
+
+Margins = tuple[Margin, Margin]
+NO_MARGINS = (Margin(), Margin())
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """NaN means unknown.
+
+    Attributes:
+        present: (B, N), false in the padding.
+        people: (B, N) residents, and no fewer than the workers.
+        features: (B, N, 131), or None if no area has more than its population.
+        distance_m, adjacent: (B, N, N).
+        counts: (B, N, 2) workers and jobs; `exact` (B, 2) is as in `Margin`.
+        counts_jobs: (B,), whether the flows count jobs rather than people.
+    """
+
+    present: Tensor
+    people: Tensor
+    land_km2: Tensor
+    features: Tensor | None
+    distance_m: Tensor
+    adjacent: Tensor
+    counts: Tensor
+    exact: Tensor
+    counts_jobs: Tensor
+
+    @classmethod
+    def of(cls, areas: Sequence[Area], margins: Sequence[Margins], device: str) -> Self:
+        counts = [
+            np.column_stack([np.full(len(area), np.nan) if m.counts is None else m.counts for m in pair])
+            for area, pair in zip(areas, margins, strict=True)
+        ]
+        people = [np.fmax(residents(area), given[:, 0]) for area, given in zip(areas, counts, strict=True)]
+        described = any(np.isfinite(area.features[:, 1:]).any() for area in areas)
+        land_km2 = [np.where(area.land_area_m2 > 0, area.land_area_m2 / 1e6, np.nan) for area in areas]
+        return cls(
+            present=padded([np.ones(len(area), dtype=bool) for area in areas], device),
+            people=padded(people, device),
+            land_km2=padded(land_km2, device, np.nan),
+            features=padded([area.features for area in areas], device, np.nan) if described else None,
+            distance_m=padded([area.distance_m for area in areas], device, 1e8),
+            adjacent=padded([area.adjacent for area in areas], device),
+            counts=padded(counts, device, np.nan),
+            exact=torch.tensor([[margin.exact for margin in pair] for pair in margins], device=device),
+            counts_jobs=torch.tensor([area.counts == "jobs" for area in areas], device=device),
+        )
+
+    def blocks(self) -> Iterator[slice]:
+        return row_blocks(self.present.shape[1], _CELLS_PER_BLOCK)
+
+
+def padded(arrays: Sequence[NDArray[Any]], device: str, fill: float = 0) -> Tensor:
+    """Stack arrays of different shapes, as float32 or as flags. A single large matrix is not copied."""
+    dtype = np.bool_ if arrays[0].dtype == np.bool_ else np.float32
+    if len(arrays) == 1:
+        return torch.from_numpy(np.require(arrays[0], dtype, ["C", "W"])[None]).to(device)
+    stack = np.full((len(arrays), *map(max, zip(*(a.shape for a in arrays), strict=True))), fill, dtype)
+    for slot, array in zip(stack, arrays, strict=True):
+        slot[tuple(map(slice, array.shape))] = array
+    return torch.from_numpy(stack).to(device)
