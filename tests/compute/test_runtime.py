@@ -123,7 +123,9 @@ def test_the_budget_limits_native_thread_pools(host, monkeypatch):
         assert {pool["num_threads"] for pool in threadpool_info()} == {2}
 
 
-@pytest.mark.parametrize(("quota", "allowed"), [("max 100000", 64), ("800000 100000", 8), ("50000 100000", 1)])
+@pytest.mark.parametrize(
+    ("quota", "allowed"), [("max 100000", 64), ("800000 100000", 8), ("50000 100000", 1)]
+)
 def test_a_containers_quota_limits_the_cores(host, tmp_path, quota, allowed):
     host(cores=64)
     (tmp_path / "cpu.max").write_text(quota)
