@@ -1,7 +1,6 @@
 """The cluster's broker and its queues, as runs and workers both know them."""
 
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -9,6 +8,7 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from odpipe.errors import SettingError
+from odpipe.logins import without_login
 
 DEFAULT_QUEUE = "dagster"
 GPU_QUEUE = "gpu"
@@ -18,10 +18,6 @@ STANDBY_QUEUE = "gpu_standby"
 
 def uses_cluster() -> bool:
     return bool(os.environ.get("CELERY_BROKER_URL", "").strip())
-
-
-def without_login(url: str) -> str:
-    return re.sub(r"^(\w+://)[^/]*@", r"\1", url)
 
 
 @dataclass(frozen=True)

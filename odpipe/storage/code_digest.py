@@ -26,6 +26,7 @@ PLUMBING = (
     "odpipe.compute.runtime",
     "odpipe.compute.threads",
     "odpipe.errors",
+    "odpipe.logins",
     "odpipe.settings",
     "odpipe.sources.download",
     "odpipe.sources.http",

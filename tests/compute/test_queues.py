@@ -47,5 +47,5 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 
 def test_only_the_login_is_cut_from_a_url():
-    assert without_login("https://me:p@ss@mirror/raw@2018") == "https://mirror/raw@2018"
+    assert without_login("https://me:p@ss@mirror/raw%402018") == "https://mirror/raw%402018"
     assert without_login("/mnt/me@work") == "/mnt/me@work"
