@@ -4,16 +4,21 @@ import errno
 import hashlib
 import json
 import logging
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
 from odpipe.errors import StoreError
 
 log = logging.getLogger(__name__)
+
+Shape = TypeVar("Shape")
 
 _REMEDIES = {
     errno.ENOSPC: "the disk is full. Free some space and run again",
@@ -50,6 +55,36 @@ def atomic(path: Path) -> Iterator[Path]:
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    """Put a file's bytes, or a folder's names, on the disk, so that a power cut cannot undo them."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
+    except PermissionError:  # Windows opens no folder, and a drop box can be written but not read.
+        return
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some network disks cannot sync.
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def read_json(path: Path, shape: type[Shape]) -> Shape | None:
+    """The file's value as a `shape`, or None if it is missing or damaged. Unknown fields are ignored."""
+    try:
+        return _validator(shape)(json.loads(path.read_bytes()))  # type: ignore[arg-type, no-any-return]
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+
+
+@cache
+def _validator(shape: type) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(shape).validate_python
 
 
 def write_json(path: Path, value: object) -> None:
