@@ -1,115 +1,92 @@
-"""What a run prints. The UI and the event log keep every detail, stack traces included.
-
-Steps print nothing themselves. The process that launched the run prints from the event log, and so shows the
-same lines whether a step ran beside it or on another host.
-"""
+"""What a run prints: progress, results, and one line for an error. The UI keeps every detail."""
 
 import logging
 import sys
-import threading
 import time
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 import dagster as dg
-from dagster._core.execution.context.system import PlanOrchestrationContext
-from dagster_shared.error import SerializableErrorInfo
 
-_POLL_SECONDS = 0.5
 KEPT = "Finished work is kept: run again to resume."
-INTERRUPTED = f"The run was interrupted. {KEPT}"
-
-
-@dg.logger(None, "Prints nothing, because the run prints its steps' messages from the event log.")
-def console(_: dg.InitLoggerContext) -> logging.Logger:
-    logger = logging.Logger("dagster")
-    logger.addHandler(logging.NullHandler())
-    return logger
-
-
-def relay_library_log(instance: dg.DagsterInstance) -> None:
-    """Send the library's messages to the event log, also where no instance YAML asks for that."""
-    if "odpipe" not in instance.managed_python_loggers:
-        library = logging.getLogger("odpipe")
-        library.parent = dg.get_dagster_logger()
-        library.setLevel(logging.INFO)
+_DAGSTERS_OWN = ("Dependencies for step", "Emitting implicit", "Skipping step", "No dynamic outputs")
+_errors: set[str] = set()
 
 
 def show(result: str) -> None:
     """From inside a step, put `result` on the standard output of the command that launched the run."""
-    dg.get_dagster_logger().info(f"\n{result}")
+    if result:
+        dg.get_dagster_logger().info(f"\n{result}")
 
 
-@contextmanager
-def printing(context: PlanOrchestrationContext) -> Iterator[None]:
-    """Print the run's progress and errors while the block runs."""
-    # Dagster's default logger adds a stack trace to every failure, and its CLI offers no way to replace it.
-    context.log._dagster_handler._loggers = []
-    printer, done = _Printer(context.instance, context.run_id), threading.Event()
-
-    def follow() -> None:
-        while not done.wait(_POLL_SECONDS):
-            printer.catch_up()
-
-    thread = threading.Thread(target=follow, daemon=True)
-    thread.start()
-    try:
-        yield
-    except Exception as error:
-        if not _only_crashes(error):
-            traceback.print_exc()
-        raise
-    finally:
-        done.set()
-        thread.join()
-        printer.catch_up()
+def write(text: str) -> None:
+    # One cause often fails many steps.
+    if text not in _errors:
+        print(text, file=sys.stdout if text.startswith("\n") else sys.stderr, flush=True)
+    if text.startswith("Error: "):
+        _errors.add(text)
 
 
-def _only_crashes(error: Exception) -> bool:
-    """Whether `error` only repeats that steps were killed."""
-    return isinstance(error, dg.DagsterSubprocessError) and all(
-        info.cls_name == "ChildProcessCrashException" for info in error.subprocess_error_infos
-    )
+# A cluster adds the way from a worker to the launcher.
+writers: list[Callable[[str], None]] = [write]
 
 
-class _Printer:
-    def __init__(self, instance: dg.DagsterInstance, run_id: str) -> None:
-        self.instance, self.run_id = instance, run_id
-        self.cursor: str | None = None
-        self.errors: set[str] = set()
+@cache
+def install() -> None:
+    """Take over Dagster's console logger, which adds a stack trace to every failure.
 
-    def catch_up(self) -> None:
-        batch = self.instance.get_records_for_run(self.run_id, self.cursor)
-        self.cursor = batch.cursor
-        for record in batch.records:
-            self._print(record.event_log_entry)
+    Only run config can choose another logger, and the CLI's has none. But Dagster makes its own from the class
+    that `logging` names.
+    """
 
-    def _print(self, entry: dg.EventLogEntry) -> None:
-        event, text = entry.dagster_event, entry.user_message
-        if event is not None:
-            if event.is_step_failure and (error := event.step_failure_data.error):
-                line = f"Error: {explain(event.step_key, error)}"
-                # One cause often fails many steps.
-                if line not in self.errors:
-                    self.errors.add(line)
-                    print(line, file=sys.stderr, flush=True)
-        elif text.startswith("\n"):
-            print(text, flush=True)
-        elif int(entry.level) >= logging.INFO and not text.startswith("Dependencies for step"):
-            print(
-                time.strftime("%H:%M:%S", time.localtime(entry.timestamp)), text, file=sys.stderr, flush=True
-            )
+    class Console(logging.getLoggerClass()):  # type: ignore[misc]
+        def handle(self, record: logging.LogRecord) -> None:
+            if self.name != "dagster" or not (entry := getattr(record, "dagster_meta", None)):
+                super().handle(record)
+            elif text := _text(record, entry["orig_message"], entry["dagster_event"]):
+                for writer in writers:
+                    writer(text)
+
+    logging.setLoggerClass(Console)
 
 
-def explain(step: str | None, error: SerializableErrorInfo) -> str:
-    """One line for what users can act on, and the stack trace for a bug."""
+def _text(record: logging.LogRecord, message: str, event: dg.DagsterEvent | None) -> str | None:
+    if event:
+        error = getattr(event.event_specific_data, "error", None)
+        reason = (
+            _explain(event, error) if error and (event.is_failure or event.is_resource_init_failure) else None
+        )
+        return reason and f"Error: {reason}"
+    if message.startswith("\n"):
+        return message
+    if record.levelno >= logging.INFO and not message.startswith(_DAGSTERS_OWN):
+        return f"{time.strftime('%H:%M:%S')} {message}"
+    return None
+
+
+def _explain(event: dg.DagsterEvent, error: Any) -> str | None:
+    """One line for what users can act on, the stack trace for a bug, and nothing for an echo of either."""
     cause = error.cause if error.cause and error.cause.cls_name == "Failure" else error
+    killed = f"was killed, perhaps for lack of memory. {KEPT}"
     match cause.cls_name:
         case "Failure":
-            return cause.message.partition("Failure: ")[2].strip()
-        case "ChildProcessCrashException" | "WorkerLostError":
-            return f"The process of step {step} was killed, perhaps for lack of memory. {KEPT}"
+            return str(cause.message.partition("Failure: ")[2].strip())
+        case "ChildProcessCrashException":
+            return f"The process of step {event.step_key} {killed}"
         case "DagsterExecutionInterruptedError" | "KeyboardInterrupt":
-            return INTERRUPTED
-    return f"Step {step} failed.\n{error.to_string()}"
+            return f"The run was interrupted. {KEPT}"
+        case "DagsterSubprocessError" if "WorkerLostError" in cause.message:
+            return f"The process of a step {killed}"
+        case "DagsterSubprocessError" if any(
+            echo in cause.message for echo in ("ChildProcessCrash", "TaskAbandoned")
+        ):
+            return None
+        case "ConnectionError" | "TimeoutError" | "OperationalError" if "redis" in error.to_string():
+            return f"Redis, at CELERY_BROKER_URL, stopped answering. {KEPT}"
+    if not event.step_key and cause.cls_name in (
+        "DagsterExecutionStepExecutionError",
+        "DagsterResourceFunctionError",
+    ):
+        return None
+    return f"{f'Step {event.step_key}' if event.step_key else 'The run'} failed.\n{error.to_string()}"

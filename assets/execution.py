@@ -1,87 +1,69 @@
-"""How a run's steps are executed: by Celery workers if CELERY_BROKER_URL is set, else in local processes."""
+"""Where steps run: on Celery workers if CELERY_BROKER_URL is set, and else in local processes."""
 
+import logging
 import os
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
-from dagster._core.execution.context.system import PlanOrchestrationContext
-from dagster._core.execution.plan.plan import ExecutionPlan
-from dagster._core.execution.retries import RetryMode
-from dagster._core.executor.multiprocess import MultiprocessExecutor
 
 from odpipe.compute.gpus import gpu_count
-from odpipe.compute.queues import GPU_QUEUE, Broker, uses_cluster
+from odpipe.compute.queues import GPU_QUEUE, uses_cluster
 from odpipe.compute.threads import parallel_steps, thread_budget
-from odpipe.errors import OdpipeError
 from odpipe.settings import Settings
 
-from .console import printing
-from .failures import step_failure
-from .handover import hand_over
-from .resources import parse, run_values
-from .steps import QUEUE_TAG
+from .launchpad import ON_WORKER, parse, refusals
 
-# Imported once a run instead of once a step. Not torch, which few steps need, and none of odpipe: a step
-# must run the code whose digest it reads from disk.
-_PRELOAD = ["dagster._core.storage.sqlite_storage", "pandas", "pyarrow.parquet", "pydantic_settings"]
+QUEUE_TAG = "dagster-celery/queue"
+
+# Imported once a run instead of once a step. Not torch, which few steps need. The definitions come first: they
+# read the code's digests, so an edit during the run can only make its outputs look older than they are.
+_PRELOAD = ["odpipe.assets", "odpipe.pipeline.planner"]
 
 
-def executor() -> dg.ExecutorDefinition:
-    # It has no config, because Dagster would store and show the broker's password.
-    return dg.ExecutorDefinition(
-        "odpipe",
-        requirements=dg.multiple_process_executor_requirements(),
-        executor_creation_fn=lambda _: _Executor(),
-        description=__doc__,
+def executor(settings: Settings) -> dg.ExecutorDefinition:
+    """Dagster's own, with other defaults. A run's `execution.config` overrides them."""
+    if uses_cluster():
+        with refusals():
+            from odpipe.compute.queues import Broker
+
+            Broker.from_environment()
+        from .cluster import cluster_executor
+
+        return cluster_executor()
+
+    def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
+        # `claim` keeps two fits off one GPU. This keeps fits that would only wait from taking every process.
+        gpus = gpu_count() if settings.device != "cpu" else 0
+        limits = [{"key": QUEUE_TAG, "value": GPU_QUEUE, "limit": gpus}] if gpus else []
+        # macOS's system libraries do not survive a fork.
+        start = {"forkserver": {"preload_modules": _PRELOAD}} if sys.platform == "linux" else {"spawn": {}}
+        return {"tag_concurrency_limits": limits, "start_method": start, **config}
+
+    steps = dg.Field(int, default_value=parallel_steps(), description="The steps that run at once.")
+    return dg.multiprocess_executor.configured(
+        with_defaults, "local", dg.Permissive({"max_concurrent": steps})
     )
 
 
-class _Executor(dg.Executor):
-    @property
-    def retries(self) -> RetryMode:
-        return RetryMode.ENABLED
+def start_step(context: dg.OpExecutionContext) -> Settings:
+    """Make this process ready for a step, and return the run's settings."""
+    library = logging.getLogger("odpipe")
+    library.parent = dg.get_dagster_logger()
+    library.setLevel(logging.INFO)
+    if ON_WORKER:
+        from .cluster import settings_of_task
 
-    def execute(
-        self, plan_context: PlanOrchestrationContext, execution_plan: ExecutionPlan
-    ) -> Iterator[dg.DagsterEvent]:
-        with printing(plan_context):
-            try:
-                delegate = self._choose(plan_context)
-            except OdpipeError as error:
-                first = execution_plan.get_steps_to_execute_in_topo_order()[0]
-                yield step_failure(plan_context, first, str(error))
-            else:
-                yield from delegate.execute(_for_delegate(plan_context, delegate), execution_plan)
-
-    def _choose(self, context: PlanOrchestrationContext) -> dg.Executor:
-        values = run_values(context.dagster_run)
-        settings = parse(values)
-        if not uses_cluster():
-            return _local(settings, self.retries)
-        broker = Broker.from_environment()
-        broker.check()
-        hand_over(context.instance, context.dagster_run, values, settings)
-
-        from .cluster import ClusterExecutor
-
-        return ClusterExecutor(broker, self.retries, standby=settings.device != "cuda")
-
-
-def _local(settings: Settings, retries: RetryMode) -> dg.Executor:
-    steps = parallel_steps()
+        return settings_of_task(context)
+    execution: Any = context.run_config.get("execution") or {}
+    steps = (execution.get("config") or {}).get("max_concurrent") or parallel_steps()
     os.environ["OMP_NUM_THREADS"] = str(thread_budget(steps))
-    # `claim` keeps two fits off one GPU. This keeps fits that would only wait from taking every process.
-    gpus = gpu_count() if settings.device != "cpu" else 0
-    limits: list[dict[str, Any]] = [{"key": QUEUE_TAG, "value": GPU_QUEUE, "limit": gpus or steps}]
-    # macOS's system libraries do not survive a fork.
-    start_method = "forkserver" if sys.platform == "linux" else "spawn"
-    return MultiprocessExecutor(retries, steps, limits, start_method, _PRELOAD)
+    return parse(context.resources.settings)
 
 
-def _for_delegate(context: PlanOrchestrationContext, delegate: dg.Executor) -> PlanOrchestrationContext:
-    """The same run, whose steps have the silent logger. Only run config can choose a logger."""
-    run = context.dagster_run
-    run = run._replace(run_config={**run.run_config, "loggers": {"console": {}}})
-    return PlanOrchestrationContext(context.plan_data._replace(dagster_run=run), context.log, delegate, None)
+def gpu_queue_is_served(settings: Settings) -> bool:
+    if ON_WORKER:
+        from .cluster import has_gpu_worker
+
+        return has_gpu_worker(settings)
+    return True

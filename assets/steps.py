@@ -1,107 +1,112 @@
-"""The steps that `trained_models` and `benchmark_table` share.
-
-Dagster's CLI never builds upstream assets, so both plan what the store lacks and fan out over it.
-"""
+"""The three kinds of step: planning a stage, one task of it, and an asset's last step."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
 from odpipe.compute.queues import GPU_QUEUE
+from odpipe.errors import OdpipeError
+from odpipe.pipeline.catalog import Asset, Stage
 
-from .resources import SettingsResource, clear_errors
-from .states import TABLE_ASSETS, materializations
+from .console import show
+from .events import Graph, metadata_of
+from .execution import QUEUE_TAG, gpu_queue_is_served, start_step
 
 if TYPE_CHECKING:
-    from odpipe.benchmark.selection import Selection
+    from odpipe.pipeline.product import Product
 
-QUEUE_TAG = "dagster-celery/queue"
 # Neural fits are the long ones, so they start first. dagster-celery warns unless it gets a priority too.
-ON_GPU = {QUEUE_TAG: GPU_QUEUE, "dagster/priority": "1", "dagster-celery/priority": "5"}
+_ON_GPU = {QUEUE_TAG: GPU_QUEUE, "dagster/priority": "1", "dagster-celery/priority": "5"}
 
 
-def after(*keys: str) -> dict[str, dg.AssetIn]:
-    """Inputs that only order a graph asset after others."""
-    return {key: dg.AssetIn(key, dagster_type=dg.Nothing) for key in keys}
-
-
-AFTER_TABLES = after("published_dataset", *TABLE_ASSETS)
-
-
-def select(settings: SettingsResource, **overrides: Any) -> "Selection":
+@contextmanager
+def opened(context: dg.OpExecutionContext, asset: str) -> "Iterator[Product]":
+    """The asset's product under the run's settings. odpipe's errors fail the step with their one line."""
     from odpipe.benchmark.selection import Selection
+    from odpipe.pipeline.planner import PRODUCTS
 
-    return Selection(settings.load(**overrides))
-
-
-@dg.op(ins={"upstream": dg.In(dg.Nothing)}, out=dg.DynamicOut())
-def plan_states(settings: SettingsResource) -> Iterator[dg.DynamicOutput[list[str]]]:
-    """Check the settings, and list the states whose tables are missing or stale."""
-    with clear_errors():
-        groups = select(settings).plan_states()
-    for states in groups:
-        key = states[0].postal if len(states) == 1 else "all"
-        yield dg.DynamicOutput([state.fips for state in states], mapping_key=key)
+    try:
+        partition = context.partition_key if context.has_partition_key else ""
+        yield PRODUCTS[asset](Selection(start_step(context)), partition)
+    except OdpipeError as error:
+        raise dg.Failure(str(error), allow_retries=False) from None
 
 
-@dg.op
-@clear_errors()
-def build_states(context: dg.OpExecutionContext, settings: SettingsResource, states: list[str]) -> str:
-    from odpipe.tables.datasets import open_census
+def step(name: str, after: Sequence[str] = (), **options: Any) -> Any:
+    """A decorator for an op that only waits for its inputs `after`."""
+    ins = {name: dg.In(dg.Nothing) for name in after}
+    return dg.op(name=name, ins=ins, required_resource_keys={"settings"}, **options)
 
-    from .metadata import published_metadata
 
-    selection = select(settings)
-    chosen = [state for state in selection.dataset.states if state.fips in states]
-    selection.prepare(chosen)
-    if selection.settings.dataset == "published":
-        context.log_event(
-            dg.AssetMaterialization("published_dataset", metadata=published_metadata(selection))
+class Steps:
+    """Ops are named after their `owner`, since no two may share a name, and get short aliases in its graph."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    def fan_out(
+        self, owner: str, asset: str, stages: Sequence[Stage], done: dict[str, Any]
+    ) -> dict[str, Any]:
+        """Wire `stages` one after another, inside a graph. `done` and the result are what the next step awaits."""
+        for stage in stages:
+            cpu, gpu = self._plan_op(owner, asset, stage, list(done)).alias(f"plan_{stage}")(**done)
+            work = self._task_op(owner, asset, stage)
+            done = {
+                "cpu": cpu.map(work.alias(stage)).collect(),
+                "gpu": gpu.map(work.alias(f"{stage}_neural").tag(_ON_GPU)).collect(),
+            }
+        return done
+
+    def _plan_op(self, owner: str, asset: str, stage: Stage, after: list[str]) -> Any:
+        def plan(context: dg.OpExecutionContext) -> Iterator[dg.DynamicOutput[Any]]:
+            from odpipe.pipeline import planner
+
+            with opened(context, asset) as product:
+                tasks = planner.plan(stage, product)
+                on_gpu = any(task.neural for task in tasks) and gpu_queue_is_served(
+                    product.selection.settings
+                )
+            for task in tasks:
+                key = re.sub(r"\W", "_", task.name, flags=re.ASCII)
+                yield dg.DynamicOutput(task, key, "gpu" if task.neural and on_gpu else "cpu")
+
+        return step(f"{owner}_plan_{stage}", after, out={"cpu": dg.DynamicOut(), "gpu": dg.DynamicOut()})(
+            plan
         )
-    else:
-        for tables in map(open_census(selection.settings).tables, chosen):
-            for event in materializations(tables, list(TABLE_ASSETS.values())):
-                context.log_event(event)
-    return " ".join(states)
 
+    def _task_op(self, owner: str, asset: str, stage: Stage) -> Any:
+        touched = {"fit": ["trained_models"], "cross_train": [], "transfer": ["causal_graph"]}
 
-def planned_fits(settings: SettingsResource, **overrides: Any) -> Iterator[dg.DynamicOutput[dict[str, Any]]]:
-    """The fits that are missing or stale, each on the output that names its queue."""
-    from odpipe.benchmark.scores import outdated_fits
-    from odpipe.models import registry
+        def work(context: dg.OpExecutionContext, task: Any) -> None:
+            from odpipe.pipeline import planner
 
-    with clear_errors():
-        fits = outdated_fits(select(settings, **overrides))
-    for fit in fits:
-        key = re.sub(r"\W", "_", f"{fit.model}_seed{fit.seed}", flags=re.ASCII)
-        yield dg.DynamicOutput(
-            fit._asdict(), key, "neural" if registry.find(fit.model).neural else "classical"
-        )
+            with opened(context, asset) as product:
+                try:
+                    planner.run(stage, task, product.selection)
+                finally:
+                    names = touched.get(stage, self.graph.dataset_assets)
+                    self.graph.report(context, product.selection.settings, names, task.partition)
 
+        return step(f"{owner}_{stage}")(work)
 
-FIT_OUTS = {"classical": dg.DynamicOut(), "neural": dg.DynamicOut()}
+    def finish_op(self, asset: Asset, after: dict[str, Any]) -> Any:
+        def finish(context: dg.OpExecutionContext) -> Any:
+            yield from self.finish(context, asset)
 
+        return step(f"{asset.name}_finish", list(after))(finish).alias("finish")
 
-@dg.op
-@clear_errors()
-def fit(context: dg.OpExecutionContext, settings: SettingsResource, which: dict[str, Any]) -> str:
-    """Fit one model with one seed, and score it."""
-    from odpipe.benchmark.scores import ensure_scores
-    from odpipe.benchmark.selection import Fit
-
-    from .metadata import model_metadata
-
-    selection, planned = select(settings), Fit(**which)
-    ensure_scores(selection, planned)
-    metadata = model_metadata(selection, planned.model)
-    context.log_event(dg.AssetMaterialization("trained_models", partition=planned.model, metadata=metadata))
-    return str(planned)
-
-
-def fan_out(plan_fits: dg.OpDefinition, upstream: list[Any]) -> tuple[Any, Any]:
-    """Wire states, then fits, inside a graph. Returns the collected classical and neural fits."""
-    classical, neural = plan_fits(plan_states(upstream).map(build_states).collect())
-    fit_neural = fit.alias("fit_neural").tag(ON_GPU)
-    return classical.map(fit).collect(), neural.map(fit_neural).collect()
+    def finish(self, context: dg.OpExecutionContext, asset: Asset) -> Iterator[dg.MaterializeResult[Any]]:
+        with opened(context, asset.name) as product:
+            settings, failed = product.selection.settings, asset.name
+            try:
+                product.build()
+                version = dg.DataVersion(product.status().version or "outdated")
+                yield dg.MaterializeResult(metadata=metadata_of(product), data_version=version)
+                failed = ""
+                show(product.announcement())
+            finally:
+                partition = product.partition if asset.partitions else ""
+                self.graph.report(context, settings, self.graph.touched_by(asset), partition, failed)

@@ -101,6 +101,5 @@ def _ways_to_know(area: Area) -> list[Evidence]:
 
 if __name__ == "__main__":
     selection = Selection(load_settings(dataset="published", states="all"))
-    for states in selection.plan_states():
-        selection.prepare(states)
+    selection.prepare(selection.dataset.states)
     write_json(UNCERTAINTY, measure(selection.areas("validation")))

@@ -15,7 +15,7 @@ import pandas as pd
 from odpipe.benchmark.cross_training import is_current, read_cross_training
 from odpipe.benchmark.fits import fit_output
 from odpipe.benchmark.selection import Selection
-from odpipe.benchmark.table import table_output
+from odpipe.benchmark.table import latest_selection, table_output
 from odpipe.errors import OdpipeError, StoreError
 from odpipe.maps.style import house_style, save
 from odpipe.report.group_charts import cross_table
@@ -23,19 +23,14 @@ from odpipe.report.leaderboard import leaderboard_chart
 from odpipe.report.results import RULES, Results, plural
 from odpipe.report.tables import Column, Table, tabulate
 from odpipe.settings import load_settings
-from odpipe.storage.outputs import read_receipt
 
 PICTURE = "images/leaderboard.png"
 
 
 def stored_results(dataset: str) -> Results:
-    root = load_settings(dataset=dataset).dataset_dir
-    receipt = read_receipt(root, "benchmark")
-    if receipt is None:
-        raise StoreError(f"{root} has no benchmark table. Materialize benchmark_table, or set ODPIPE_DATA.")
-    scope = receipt.recipe["settings"]
-    chosen = {name: scope[name] for name in ("states", "models", "seeds")}
-    selection = Selection(load_settings(dataset=dataset, model_options=scope["options"], **chosen))
+    selection = latest_selection(Selection(load_settings(dataset=dataset)))
+    if not table_output(selection).receipt():
+        raise StoreError(f"{selection.root} has no benchmark table. Materialize one, or set ODPIPE_DATA.")
     if table_output(selection).freshness() != "built":
         print("The stored table is stale; materialize benchmark_table to renew it.", file=sys.stderr)
     return Results(selection)

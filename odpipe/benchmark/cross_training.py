@@ -5,9 +5,9 @@ compared, on the same test counties, with the benchmark's own fit on every kind.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,10 +17,10 @@ from odpipe.area import Area
 from odpipe.benchmark.comparison import by_area, paired_difference
 from odpipe.benchmark.divisions import division_of, find_division
 from odpipe.benchmark.profiles import LARGE_ABOVE_ZONES, profile
-from odpipe.benchmark.scores import ensure_scores, outdated_fits, read_scores, scores_output
+from odpipe.benchmark.scores import ensure_scores, fit_and_scores, outdated_fits, read_scores, scores_output
 from odpipe.benchmark.selection import Fit, Selection
-from odpipe.benchmark.split import PARTS, Part, part_of
 from odpipe.storage.outputs import Output, Receipt, read_receipt
+from odpipe.tables.split import PARTS, Part, part_of
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ FOLDER = "cross_training"
 _NUMBERS = ["cpc", "cpc_all", "difference", "low", "high"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Subset(Selection):
     """Some of a selection's counties. Its fits lie apart, so that none is taken for the benchmark's."""
 
@@ -64,6 +64,8 @@ class Experiment(NamedTuple):
         return "" if self.test_ids else f"no test county is {self.tested_on}"
 
 
+# Profiling every county takes seconds, and each model has the same experiments.
+@lru_cache(maxsize=1)
 def experiments(selection: Selection) -> list[Experiment]:
     selection.require_all_parts()
     counties = profile(area for part in PARTS for area in selection.areas(part))
@@ -104,10 +106,10 @@ def _held_out(selection: Selection) -> str:
     return str(divisions.iloc[0]) if len(divisions) else "a census division"
 
 
-def outdated_experiments(selection: Selection) -> list[tuple[str, Fit]]:
+def outdated_experiments(selection: Selection, fits: Sequence[Fit]) -> list[tuple[str, Fit]]:
     """The fits still to make, each with the kind of county that it trains on."""
     runnable = (one for one in experiments(selection) if not one.obstacle)
-    return [(one.trained_on, fit) for one in runnable for fit in outdated_fits(one.subset)]
+    return [(one.trained_on, fit) for one in runnable for fit in outdated_fits(one.subset, fits)]
 
 
 def ensure_experiment(selection: Selection, trained_on: str, fit: Fit) -> None:
@@ -116,19 +118,25 @@ def ensure_experiment(selection: Selection, trained_on: str, fit: Fit) -> None:
     ensure_scores(subset, fit)
 
 
+def cross_training_outputs(selection: Selection, model: str) -> list[Output]:
+    """The fits and scores behind the model's table, and last the table."""
+    planned, fits = experiments(selection), selection.fits_of(model)
+    scopes = [selection, *(one.subset for one in planned if not one.obstacle)]
+    versions = {
+        f"{n}: {fit}": scores_output(one, fit).version() for n, one in enumerate(scopes) for fit in fits
+    }
+    settings = {"tested_on": [one.tested_on for one in planned]}
+    table = Output(selection.root, f"{FOLDER}/{model}", (f"{__name__}._write",), versions, settings)
+    return [*(output for scope in scopes for output in fit_and_scores(scope, fits)), table]
+
+
 def ensure_cross_training(selection: Selection, model: str) -> Receipt:
     """Fit and score what is missing, then write the table."""
-    planned = experiments(selection)
-    fits = [Fit(model, seed) for seed in range(selection.settings.seeds)]
-    scopes = [selection, *(one.subset for one in planned if not one.obstacle)]
-    versions = {}
-    for number, scope in enumerate(scopes):
+    fits = selection.fits_of(model)
+    for scope in [selection, *(one.subset for one in experiments(selection) if not one.obstacle)]:
         for fit in fits:
             ensure_scores(scope, fit)
-            versions[f"{number}: {fit}"] = scores_output(scope, fit).version()
-    settings = {"tested_on": [one.tested_on for one in planned]}
-    output = Output(selection.root, f"{FOLDER}/{model}", (__name__,), versions, settings)
-    return output.ensure(partial(_write, selection, planned, fits))
+    return cross_training_outputs(selection, model)[-1].ensure(partial(_write, selection, fits))
 
 
 def is_current(selection: Selection, model: str) -> bool:
@@ -136,7 +144,7 @@ def is_current(selection: Selection, model: str) -> bool:
     receipt, fit = read_receipt(selection.root, f"{FOLDER}/{model}"), Fit(model, 0)
     if receipt is None or not table_path(selection.root, model).exists():
         return False
-    return bool(receipt.recipe["inputs"][f"0: {fit}"] == scores_output(selection, fit).version())
+    return bool(receipt.recipe["inputs"].get(f"0: {fit}") == scores_output(selection, fit).version())
 
 
 def table_path(root: Path, model: str) -> Path:
@@ -147,8 +155,8 @@ def read_cross_training(selection: Selection, model: str) -> pd.DataFrame:
     return pd.read_csv(table_path(selection.root, model))
 
 
-def _write(selection: Selection, planned: list[Experiment], fits: list[Fit], staging: Path) -> dict[str, Any]:
-    table = pd.DataFrame(_rows(selection, planned, fits))
+def _write(selection: Selection, fits: list[Fit], staging: Path) -> dict[str, Any]:
+    table = pd.DataFrame(_rows(selection, fits))
     table = table.assign(seeds=len(fits), synthetic=str(selection.settings.synthetic).lower())
     path = table_path(staging, fits[0].model)
     path.parent.mkdir()
@@ -156,9 +164,9 @@ def _write(selection: Selection, planned: list[Experiment], fits: list[Fit], sta
     return {}
 
 
-def _rows(selection: Selection, planned: list[Experiment], fits: list[Fit]) -> Iterator[dict[str, Any]]:
+def _rows(selection: Selection, fits: list[Fit]) -> Iterator[dict[str, Any]]:
     reference = _cpc(selection, fits)
-    for one in planned:
+    for one in experiments(selection):
         numbers = {}
         if not one.obstacle:
             cpc, cpc_all = _cpc(one.subset, fits)[one.test_ids], reference[one.test_ids]

@@ -25,7 +25,7 @@ def fit_output(selection: Selection, fit: Fit) -> Output:
     return Output(
         selection.root,
         f"fits/{fit.model}/{key}-seed{fit.seed}",
-        code=(point.module,),
+        code=(f"{__name__}._train", point.module),
         inputs={"areas": selection.digest("train", "validation")},
         settings={"class": point.value, "options": options, "short": selection.settings.synthetic},
     )
@@ -39,6 +39,8 @@ def ensure_fit(selection: Selection, fit: Fit) -> Receipt:
 
 
 def _train(selection: Selection, fit: Fit, name: str, checkpoints: Path, staging: Path) -> dict[str, Any]:
+    for outdated in set(checkpoints.parent.glob("*")) - {checkpoints}:
+        shutil.rmtree(outdated)
     entry = registry.find(fit.model)
     config = entry.config(selection.options(fit.model), short=selection.settings.synthetic)
     train, validation = selection.areas("train"), selection.areas("validation")

@@ -1,7 +1,7 @@
 """A state's benchmark counties in one file, which opens in milliseconds where their tables take seconds."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,10 @@ import numpy as np
 import safetensors.numpy
 
 from odpipe.area import Area
-from odpipe.benchmark.split import MIN_ZONES
 from odpipe.states import State
-from odpipe.storage.outputs import Output
+from odpipe.storage.outputs import Output, versions_of
 from odpipe.storage.store import Store
+from odpipe.tables.split import MIN_ZONES
 
 # float32 holds every count exactly, and halves the memory of a national fit.
 _TYPES = {
@@ -29,26 +29,21 @@ _TYPES = {
 
 def pack_output(root: Path, state: State, tables: Sequence[Output]) -> Output:
     """Its receipt's details give, for each county that takes part, `zones`, `jobs` and a content `digest`."""
-    return Output(root, f"packs/{state.fips}", (__name__,), {table.name: table.version() for table in tables})
+    return Output(root, f"packs/{state.fips}", (f"{__name__}._write",), versions_of(tables))
 
 
 def ensure_pack(root: Path, state: State, tables: Sequence[Output]) -> None:
     pack_output(root, state, tables).ensure(partial(_write, Store(root), state))
 
 
-def read_pack(root: Path, state: State) -> list[Area]:
-    arrays = safetensors.numpy.load_file(root / _file_name(state))
-    counties = sorted({name.partition("/")[0] for name in arrays})
-    for array in arrays.values():
-        array.flags.writeable = False
-    return [
-        Area(
-            county,
-            tuple(arrays[f"{county}/zones"].tobytes().decode().split("\n")),
-            **{field: arrays[f"{county}/{field}"] for field in _TYPES},
-        )
-        for county in counties
-    ]
+def read_pack(root: Path, state: State, counties: Sequence[str]) -> Iterator[Area]:
+    """Those of `counties` that the state's pack holds."""
+    with safetensors.safe_open(root / _file_name(state), "numpy") as pack:
+        for county in sorted({name.partition("/")[0] for name in pack.keys()} & set(counties)):  # noqa: SIM118
+            arrays = {field: pack.get_tensor(f"{county}/{field}") for field in ("zones", *_TYPES)}
+            for array in arrays.values():
+                array.flags.writeable = False
+            yield Area(county, tuple(arrays.pop("zones").tobytes().decode().split("\n")), **arrays)
 
 
 def area_digest(area: Area) -> str:

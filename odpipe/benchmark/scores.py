@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from odpipe.errors import FitError
 from odpipe.metrics import score_matrices
 from odpipe.models import registry
 from odpipe.models.base import Model
-from odpipe.storage.outputs import Output, Receipt
+from odpipe.storage.outputs import Output, Receipt, freshness_of
 
 log = logging.getLogger(__name__)
 
@@ -28,19 +29,19 @@ def scores_output(selection: Selection, fit: Fit) -> Output:
     return Output(
         selection.root,
         fitted.name.replace("fits/", "scores/", 1),
-        code=("odpipe.metrics", *fitted.code),
+        code=(f"{__name__}._score", registry.find(fit.model).point.module),
         inputs={"fit": fitted.version(), "areas": selection.digest("test")},
     )
 
 
-def outdated_fits(selection: Selection) -> list[Fit]:
-    """The selected fits that lack a fresh fit or fresh scores."""
+def fit_and_scores(selection: Selection, fits: Iterable[Fit]) -> list[Output]:
+    return [output(selection, fit) for fit in fits for output in (fit_output, scores_output)]
+
+
+def outdated_fits(selection: Selection, fits: Iterable[Fit]) -> list[Fit]:
+    """Those of `fits` that lack a fresh fit or fresh scores."""
     selection.require_all_parts()
-    return [
-        fit
-        for fit in selection.fits
-        if any(output(selection, fit).freshness() != "built" for output in (fit_output, scores_output))
-    ]
+    return [fit for fit in fits if freshness_of(fit_and_scores(selection, [fit])) != "built"]
 
 
 def ensure_scores(selection: Selection, fit: Fit) -> Receipt:

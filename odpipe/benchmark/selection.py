@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 
 from odpipe.area import Area
 from odpipe.benchmark.packs import area_digest, ensure_pack, pack_output, read_pack
-from odpipe.benchmark.split import Part, part_of, require_all_parts, require_published_parts
 from odpipe.errors import StoreError
 from odpipe.models import registry
 from odpipe.settings import Settings
 from odpipe.states import State
 from odpipe.storage.files import value_digest
-from odpipe.storage.outputs import Output
-from odpipe.tables.census import CensusDataset
+from odpipe.storage.outputs import Output, freshness_of
 from odpipe.tables.datasets import Dataset, open_dataset
+from odpipe.tables.split import Part, filled_parts, part_of, require_all_parts
 
 
 class Fit(NamedTuple):
@@ -27,7 +26,7 @@ class Fit(NamedTuple):
         return f"{self.model}, seed {self.seed}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Selection:
     settings: Settings
 
@@ -41,45 +40,27 @@ class Selection:
 
     @cached_property
     def models(self) -> list[str]:
-        """Names, in the registry's order."""
-        if [name.lower() for name in self.settings.models] in ([], ["all"]):
-            return list(registry.entries())
-        chosen = [registry.find(name) for name in self.settings.models]
-        return [name for name, entry in registry.entries().items() if entry in chosen]
+        return registry.select(self.settings.models)
 
     @property
     def fits(self) -> list[Fit]:
-        return [Fit(model, seed) for model in self.models for seed in range(self.settings.seeds)]
+        return [fit for model in self.models for fit in self.fits_of(model)]
+
+    def fits_of(self, model: str) -> list[Fit]:
+        return [Fit(model, seed) for seed in range(self.settings.seeds)]
 
     def options(self, model: str) -> dict[str, Any]:
         return {name.lower(): options for name, options in self.settings.model_options.items()}.get(model, {})
 
-    def check_models(self) -> None:
-        """Refuse unknown models and options, before any work."""
-        for name in [*self.models, *self.settings.model_options]:
-            entry = registry.find(name)
-            if options := self.options(name.lower()):
-                entry.config(options)
-
     def pack(self, state: State) -> Output:
         return pack_output(self.root, state, self.dataset.outputs(state))
 
-    def plan_states(self) -> list[tuple[State, ...]]:
-        """Groups of states, a step each, that need `prepare`."""
-        self.check_models()
-        if self.settings.dataset == "published":
-            require_published_parts(self.dataset.states)
-        outdated = [
-            state
-            for state in self.dataset.states
-            if any(
-                output.freshness() != "built" for output in [*self.dataset.outputs(state), self.pack(state)]
-            )
-        ]
-        groups = self.dataset.plan(outdated)
-        if outdated and isinstance(self.dataset, CensusDataset):
-            require_all_parts(self.dataset.county_sizes(), self.dataset.states)
-        return groups
+    def is_prepared(self, state: State) -> bool:
+        return freshness_of([*self.dataset.outputs(state), self.pack(state)]) == "built"
+
+    @cached_property
+    def prepared(self) -> bool:
+        return all(map(self.is_prepared, self.dataset.states))
 
     def prepare(self, states: Sequence[State]) -> None:
         """Bring the tables and packs of `states` up to date."""
@@ -95,7 +76,7 @@ class Selection:
 
     def require_all_parts(self) -> None:
         zone_counts = {county: facts["zones"] for county, facts in self.counties.items()}
-        require_all_parts(zone_counts, self.dataset.states)
+        require_all_parts(filled_parts(zone_counts), self.dataset.states)
 
     def ids(self, *parts: Part) -> list[str]:
         return [county for county in self.counties if part_of(county) in parts]
@@ -106,12 +87,7 @@ class Selection:
 
     def areas(self, part: Part) -> list[Area]:
         expected = {county: self.counties[county]["digest"] for county in self.ids(part)}
-        areas = [
-            area
-            for state in self.dataset.states
-            for area in read_pack(self.root, state)
-            if part_of(area.id) == part
-        ]
+        areas = [area for state in self.dataset.states for area in read_pack(self.root, state, [*expected])]
         if {area.id: area_digest(area) for area in areas} != expected:
             raise StoreError("Another run changed the county tables during this one. Run again.")
         return areas

@@ -12,10 +12,11 @@ import pyarrow.parquet as pq
 from odpipe.benchmark.fits import fit_output
 from odpipe.benchmark.scores import ensure_scores, read_scores, scores_output
 from odpipe.benchmark.selection import Selection
-from odpipe.benchmark.split import PARTS
 from odpipe.benchmark.summary import PAPER, summarise, table_markdown
-from odpipe.storage.outputs import Output, Receipt
+from odpipe.models import registry
+from odpipe.storage.outputs import Output, Receipt, read_receipt
 from odpipe.storage.store import with_provenance
+from odpipe.tables.split import PARTS
 
 
 def table_output(selection: Selection) -> Output:
@@ -23,10 +24,22 @@ def table_output(selection: Selection) -> Output:
     return Output(
         selection.root,
         "benchmark",
-        code=(__name__,),
+        code=(f"{__name__}._write",),
         inputs={str(fit): scores_output(selection, fit).version() for fit in selection.fits},
         settings=_scope(selection),
     )
+
+
+def latest_selection(selection: Selection) -> Selection:
+    """The states, models, seeds and options of the table in `benchmark/`; `selection` if there is none."""
+    receipt = read_receipt(selection.root, "benchmark")
+    scope = receipt.recipe["settings"] if receipt else {}
+    if scope == _scope(selection) or not (scope and set(scope["models"]) <= registry.entries().keys()):
+        return selection
+    chosen = {"states": tuple(scope["states"]), "models": tuple(scope["models"]), "seeds": scope["seeds"]}
+    # Named areas take no part, and may lie in other states.
+    chosen |= {"model_options": scope["options"], "areas": {}}
+    return Selection(selection.settings.model_copy(update=chosen))
 
 
 def ensure_table(selection: Selection) -> Receipt:

@@ -15,7 +15,7 @@ def worker(
 ) -> None:
     """Serve the cluster whose Redis is at CELERY_BROKER_URL, until stopped."""
     from odpipe.compute.gpus import gpu_count
-    from odpipe.compute.queues import DEFAULT_QUEUE, GPU_QUEUE, STANDBY_QUEUE, Broker
+    from odpipe.compute.queues import DEFAULT_QUEUE, GPU_QUEUE, Broker
     from odpipe.compute.threads import parallel_steps, thread_budget
 
     broker = Broker.from_environment()
@@ -25,7 +25,7 @@ def worker(
             "Warning: nvidia-smi lists no GPU, so this worker fits on the CPU.", file=sys.stderr, flush=True
         )
     queues, usual_steps = {
-        "cpu": (f"{DEFAULT_QUEUE},{STANDBY_QUEUE}", parallel_steps()),
+        "cpu": (DEFAULT_QUEUE, parallel_steps()),
         "gpu": (GPU_QUEUE, gpu_count() or 1),
     }[kind]
     # A GPU worker leaves most cores to the CPU worker beside it.

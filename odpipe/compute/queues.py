@@ -12,8 +12,6 @@ from odpipe.logins import without_login
 
 DEFAULT_QUEUE = "dagster"
 GPU_QUEUE = "gpu"
-# CPU workers serve this queue too. Neural fits go to it only while no worker serves the GPU queue.
-STANDBY_QUEUE = "gpu_standby"
 
 
 def uses_cluster() -> bool:

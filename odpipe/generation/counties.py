@@ -14,29 +14,37 @@ from odpipe.generation.shipped import weights_digests
 from odpipe.generation.steps import make_flows
 from odpipe.io.exports import write_flows
 from odpipe.settings import Settings
-from odpipe.storage.outputs import Output
+from odpipe.storage.outputs import Output, versions_of
 from odpipe.storage.store import Store
-from odpipe.tables.datasets import counties_without_flows, open_dataset, outdated_states
+from odpipe.tables.datasets import counties_without_flows, open_dataset
 
 FOLDER = "generated_od"
 
 
-def ensure_generated(settings: Settings) -> dict[str, dict[str, Any]]:
-    """Build the selected states and fill their gaps. Returns the `zones` and `commuters` of each county."""
-    dataset, store = open_dataset(settings), Store(settings.dataset_dir)
-    for states in dataset.plan(outdated_states(dataset, dataset.states)):
-        dataset.build(states)
-    weights = weights_digests()
+def generated_outputs(settings: Settings) -> list[Output]:
+    """One for each selected state. Its receipt's details give each county's `zones` and `commuters`."""
+    dataset, weights, code = (
+        open_dataset(settings),
+        weights_digests(),
+        (f"{__name__}._write", "odpipe.tables.datasets.counties_without_flows"),
+    )
+    return [
+        Output(
+            settings.dataset_dir,
+            f"{FOLDER}/{state.fips}",
+            code,
+            versions_of(dataset.outputs(state)) | weights,
+        )
+        for state in dataset.states
+    ]
+
+
+def ensure_generated(settings: Settings) -> None:
+    """Fill the gaps of the selected states, whose tables must be built."""
     missing = counties_without_flows(settings)
-    generated: dict[str, dict[str, Any]] = {}
-    for state in dataset.states:
-        tables = {output.name: output.version() for output in dataset.outputs(state)}
-        output = Output(store.root, f"{FOLDER}/{state.fips}", (__name__,), tables | weights)
-        counties = [county for county in missing if county.startswith(state.fips)]
-        # A state that has been given its flows is built once more, which removes its generated files.
-        if counties or output.receipt():
-            generated |= output.ensure(partial(_write, store, counties)).details
-    return generated
+    for output in generated_outputs(settings):
+        counties = [county for county in missing if output.name.endswith(county[:2])]
+        output.ensure(partial(_write, Store(output.root), counties))
 
 
 def _write(store: Store, counties: list[str], staging: Path) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Models by name. Listing them imports none of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -89,6 +89,14 @@ def find(name: str) -> Entry:
     if name.lower() not in entries():
         raise SettingError(f"Unknown model {name!r}. The models are: {', '.join(entries())}.")
     return entries()[name.lower()]
+
+
+def select(names: Sequence[str]) -> list[str]:
+    """The models that `names` choose, in the registry's order. None, or `all`, chooses every one."""
+    chosen = (
+        entries().values() if [name.lower() for name in names] in ([], ["all"]) else list(map(find, names))
+    )
+    return [name for name, entry in entries().items() if entry in chosen]
 
 
 def name_of(target: str) -> str:

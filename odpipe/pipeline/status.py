@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from odpipe.benchmark.fits import fit_output
-from odpipe.benchmark.scores import scores_output
+from odpipe.benchmark.scores import fit_and_scores
 from odpipe.benchmark.selection import Selection
 from odpipe.benchmark.table import table_output
-from odpipe.storage.outputs import Freshness, Output
+from odpipe.storage.outputs import Freshness, Output, freshness_of
 
 
 class Line(NamedTuple):
@@ -26,12 +25,12 @@ def survey(selection: Selection) -> list[Line]:
     sizes: Counter[tuple[str, Freshness]] = Counter()
 
     def add(kind: str, label: str, outputs: Sequence[Output], *, inputs_fresh: bool) -> bool:
-        states = {output.freshness() for output in outputs}
-        fresh = states == {"built"} and inputs_fresh
-        freshness: Freshness = "built" if fresh else "missing" if states == {"missing"} else "stale"
+        freshness = freshness_of(outputs)
+        if freshness == "built" and not inputs_fresh:
+            freshness = "stale"
         which[kind, freshness].append(label)
         sizes[kind, freshness] += sum(receipt.size for output in outputs if (receipt := output.receipt()))
-        return fresh
+        return freshness == "built"
 
     tables_fresh = True
     for state in selection.dataset.states:
@@ -39,7 +38,7 @@ def survey(selection: Selection) -> list[Line]:
         tables_fresh &= add("benchmark areas", state.postal, [selection.pack(state)], inputs_fresh=fresh)
     fits_fresh = True
     for fit in selection.fits:
-        outputs = [fit_output(selection, fit), scores_output(selection, fit)]
+        outputs = fit_and_scores(selection, [fit])
         fits_fresh &= add(f"model {fit.model}", f"seed {fit.seed}", outputs, inputs_fresh=tables_fresh)
     add("benchmark table", "", [table_output(selection)], inputs_fresh=fits_fresh)
     return [Line(*key, labels, sizes[key]) for key, labels in which.items()]

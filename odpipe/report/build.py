@@ -7,32 +7,35 @@ from typing import Any
 
 from odpipe.benchmark.cross_training import FOLDER as CROSS_TRAINING
 from odpipe.benchmark.selection import Selection
-from odpipe.benchmark.table import ensure_table
+from odpipe.benchmark.table import ensure_table, table_output
 from odpipe.maps.style import Chart, house_style, save
 from odpipe.maps.templating import TEMPLATES, render
+from odpipe.models import registry
 from odpipe.report.results import RULES, Results
 from odpipe.report.sections import Item, sections
 from odpipe.storage.files import file_digest
-from odpipe.storage.outputs import Output, Receipt
+from odpipe.storage.outputs import Output, Receipt, versions_of
 
 FOLDER = "report"
 _TEMPLATE = Path(__file__).parent / "templates" / "report.html"
 
 
-def ensure_report(selection: Selection) -> Receipt:
-    """Bring the table up to date, then the report. Its details hold the `headline`."""
-    root = selection.root
-    inputs: dict[str, str | None] = {"benchmark": ensure_table(selection).version}
+def report_output(selection: Selection) -> Output:
+    root, inputs = selection.root, versions_of([table_output(selection)])
     for state in selection.dataset.states:
-        inputs |= {table.name: table.version() for table in selection.dataset.outputs(state)}
-    for path in [
-        _TEMPLATE,
-        TEMPLATES / "base.html",
-        *root.glob(f"{CROSS_TRAINING}/*.csv"),
-        *root.glob("transfer/*.csv"),
-    ]:
+        inputs |= versions_of(selection.dataset.outputs(state))
+    tables = [*root.glob(f"{CROSS_TRAINING}/*.csv"), *root.glob("transfer/*.csv")]
+    for path in [_TEMPLATE, TEMPLATES / "base.html", *tables]:
         inputs[f"{path.parent.name}/{path.name}"] = file_digest(path)
-    return Output(root, FOLDER, (__name__,), inputs).ensure(partial(_write, Results(selection)))
+    # The county maps show what the models predict.
+    models = (registry.find(model).point.module for model in selection.models)
+    return Output(root, FOLDER, (f"{__name__}._write", *models), inputs)
+
+
+def ensure_report(selection: Selection) -> Receipt:
+    """Bring the table of `selection` up to date, then the report. Its details hold the `headline`."""
+    ensure_table(selection)
+    return report_output(selection).ensure(partial(_write, Results(selection)))
 
 
 def page_path(root: Path) -> Path:

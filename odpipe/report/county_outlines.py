@@ -9,7 +9,7 @@ import shapely
 
 from odpipe.benchmark.selection import Selection
 from odpipe.states import State
-from odpipe.storage.outputs import Output
+from odpipe.storage.outputs import Output, versions_of
 from odpipe.storage.store import Store
 
 _TOLERANCE_DEGREES = 0.005
@@ -19,8 +19,8 @@ def county_outlines(selection: Selection) -> pd.Series:
     """Shapes in longitude and latitude, by county, for every county of the selected states."""
     tables = []
     for state in selection.dataset.states:
-        versions = {table.name: table.version() for table in selection.dataset.outputs(state)}
-        output = Output(selection.root, f"outlines/{state.fips}", (__name__,), versions)
+        versions = versions_of(selection.dataset.outputs(state))
+        output = Output(selection.root, f"outlines/{state.fips}", (f"{__name__}._write",), versions)
         output.ensure(partial(_write, Store(selection.root), state))
         tables.append(pd.read_parquet(selection.root / _file_name(state)))
     found = pd.concat(tables)

@@ -12,11 +12,11 @@ from matplotlib.colors import Normalize, to_hex
 from matplotlib.patches import Patch
 
 from odpipe.benchmark.comparison import by_area
-from odpipe.benchmark.split import MIN_ZONES, part_of
 from odpipe.maps.shapes import local_projection, outlines, project
 from odpipe.maps.style import GREY, INK, LAND, ORANGE, SKY, Chart, panels
 from odpipe.report.county_outlines import county_outlines
 from odpipe.report.results import Results
+from odpipe.tables.split import MIN_ZONES, part_of
 
 _ABSENT = f"no flows, or under {MIN_ZONES} zones"
 _PARTS = {"train": SKY, "validation": ORANGE, "test": INK, _ABSENT: LAND}

@@ -8,10 +8,10 @@ import pandas as pd
 from odpipe.benchmark.comparison import large_areas, leaderboard
 from odpipe.benchmark.profiles import LARGE_ABOVE_ZONES
 from odpipe.benchmark.selection import Selection
-from odpipe.benchmark.split import PARTS
 from odpipe.benchmark.summary import PAPER
 from odpipe.maps.style import SYNTHETIC
 from odpipe.report.tables import Column, Table, tabulate
+from odpipe.tables.split import PARTS
 
 RULES = {True: "Diagonal kept", False: "Diagonal zeroed"}
 PAPER_NOTE = (

@@ -7,13 +7,13 @@ import pandas as pd
 
 from odpipe.benchmark.cross_training import is_current, read_cross_training
 from odpipe.benchmark.profiles import LARGE_ABOVE_ZONES, SIZES, STRUCTURE_RULE, STRUCTURES, profile
-from odpipe.benchmark.split import PARTS
 from odpipe.maps.style import Chart
 from odpipe.report import county_charts, dataset_charts, group_charts, leaderboard, national
 from odpipe.report.results import RULES, Results
 from odpipe.report.tables import Table
 from odpipe.report.transfer import transfer_items
 from odpipe.storage.store import Store
+from odpipe.tables.split import PARTS
 
 Item = str | Table | Chart
 

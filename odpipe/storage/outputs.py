@@ -1,40 +1,62 @@
 """Outputs that know whether they are fresh, and bring themselves up to date."""
 
-import json
 import shutil
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
+
+from filelock import FileLock, Timeout
+from typing_extensions import TypedDict
 
 from odpipe.storage.code_digest import code_digest
-from odpipe.storage.files import file_digest, locked, value_digest, write_json, writing
+from odpipe.storage.files import file_digest, locked, read_json, sync, value_digest, write_json, writing
 
 Freshness = Literal["built", "stale", "missing"]
 
 
 class FileRecord(NamedTuple):
     size: int
-    mtime_ns: int
+    changed_ns: int
     sha256: str
+
+    @classmethod
+    def of(cls, path: Path, sha256: str = "") -> Self:
+        stat = path.stat()
+        # A program can set the time of the last write back, but not that of the last change.
+        return cls(stat.st_size, max(stat.st_mtime_ns, stat.st_ctime_ns), sha256)
 
     def matches(self, path: Path) -> bool:
         try:
-            stat = path.stat()
-        except FileNotFoundError:
+            now = self.of(path)
+        except (FileNotFoundError, NotADirectoryError):
             return False
         # A copied store has new times and the same bytes.
-        return stat.st_size == self.size and (
-            stat.st_mtime_ns == self.mtime_ns or file_digest(path) == self.sha256
+        return now.size == self.size and (
+            now.changed_ns == self.changed_ns or _digest_at(path, now) == self.sha256
         )
+
+
+@cache
+def _digest_at(path: Path, _: FileRecord) -> str:
+    return file_digest(path)
+
+
+class Recipe(TypedDict):
+    code: str
+    inputs: dict[str, str | None]
+    settings: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Receipt:
     """What a build wrote, from which recipe, and what it had to say (`details`)."""
 
-    recipe: dict[str, Any]
+    recipe: Recipe
     files: dict[str, FileRecord]
     details: dict[str, Any]
     finished: float
@@ -51,11 +73,8 @@ class Receipt:
 
 
 def read_receipt(root: Path, name: str) -> Receipt | None:
-    try:
-        fields = json.loads(_receipt_path(root, name).read_bytes())
-    except (FileNotFoundError, NotADirectoryError, json.JSONDecodeError):
-        return None
-    return Receipt(**fields | {"files": {path: FileRecord(*row) for path, row in fields["files"].items()}})
+    """A damaged receipt counts as none, so that its output is built again."""
+    return read_json(_receipt_path(root, name), Receipt)
 
 
 def _receipt_path(root: Path, name: str) -> Path:
@@ -68,7 +87,7 @@ class Output:
 
     Attributes:
         name: Unique under `root`; slashes group outputs, as in `tables/44`.
-        code: The modules that do the work. What they import from odpipe counts too.
+        code: The dotted names of the functions that do the work. All that they can run counts too.
         inputs: Digests of the files and versions of the outputs that it reads; None if not there yet.
         settings: The settings that change the result, as JSON values.
     """
@@ -80,7 +99,7 @@ class Output:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def recipe(self) -> dict[str, Any]:
+    def recipe(self) -> Recipe:
         return {"code": code_digest(*self.code), "inputs": dict(self.inputs), "settings": dict(self.settings)}
 
     def receipt(self) -> Receipt | None:
@@ -93,9 +112,10 @@ class Output:
 
     def freshness(self) -> Freshness:
         receipt = self.receipt()
-        if receipt is None:
-            return "missing"
-        return "built" if self._holds(receipt) else "stale"
+        if receipt and self._holds(receipt):
+            return "built"
+        left = receipt and (not receipt.files or any((self.root / name).exists() for name in receipt.files))
+        return "stale" if left else "missing"
 
     def ensure(self, build: Callable[[Path], Mapping[str, Any]]) -> Receipt:
         """Run `build` unless the output is fresh.
@@ -107,10 +127,11 @@ class Output:
         if receipt and self._holds(receipt):
             return receipt
         slug = self.name.replace("/", "--")
-        with locked(self.root / ".locks" / f"{slug}.lock"), writing(self.root / self.name):
+        with locked(_lock_path(self.root, slug)), writing(self.root / self.name):
             receipt = self.receipt()
             if receipt and self._holds(receipt):
                 return receipt
+            _sweep_staging(self.root)
             staging = self.root / ".staging" / slug
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir(parents=True)
@@ -139,17 +160,40 @@ class Output:
         )
 
     def _publish(self, staging: Path, details: dict[str, Any], previous: Receipt | None) -> Receipt:
-        files = {}
-        for path in sorted(staging.rglob("*")):
-            if path.is_file():
-                stat = path.stat()
-                record = FileRecord(stat.st_size, stat.st_mtime_ns, file_digest(path))
-                files[path.relative_to(staging).as_posix()] = record
-        for name in files:
+        paths = sorted(path for path in staging.rglob("*") if path.is_file())
+        # A disk takes many syncs at once far faster than one after another.
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(sync, paths))
+        digests = {path.relative_to(staging).as_posix(): file_digest(path) for path in paths}
+        for name in digests:
             (self.root / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).replace(self.root / name)
-        for name in previous.files.keys() - files.keys() if previous else ():
+        for name in previous.files.keys() - digests.keys() if previous else ():
             (self.root / name).unlink(missing_ok=True)
+        for folder in {(self.root / name).parent for name in digests}:
+            sync(folder)
+        files = {name: FileRecord.of(self.root / name, digest) for name, digest in digests.items()}
         receipt = Receipt(self.recipe, files, details, time.time())
         write_json(_receipt_path(self.root, self.name), asdict(receipt))
         return receipt
+
+
+def freshness_of(outputs: Iterable[Output]) -> Freshness:
+    """Outputs that are built only in part are stale."""
+    states = {output.freshness() for output in outputs}
+    return "built" if states <= {"built"} else "missing" if states == {"missing"} else "stale"
+
+
+def versions_of(outputs: Iterable[Output]) -> dict[str, str | None]:
+    return {output.name: output.version() for output in outputs}
+
+
+def _lock_path(root: Path, slug: str) -> Path:
+    return root / ".locks" / f"{slug}.lock"
+
+
+def _sweep_staging(root: Path) -> None:
+    """Remove what killed builds left. A build that still runs holds its lock."""
+    for folder in root.glob(".staging/*"):
+        with suppress(Timeout), FileLock(_lock_path(root, folder.name), blocking=False):
+            shutil.rmtree(folder, ignore_errors=True)

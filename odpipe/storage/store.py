@@ -15,7 +15,7 @@ from odpipe.area import Area, Floats
 from odpipe.errors import StoreError
 from odpipe.features import DEMOGRAPHIC_NAMES, POI_NAMES
 from odpipe.settings import load_settings
-from odpipe.storage.files import atomic, value_digest
+from odpipe.storage.files import value_digest
 from odpipe.storage.schemas import SCHEMAS, TableName, validate
 
 FORMAT_VERSION = 1
@@ -59,7 +59,7 @@ class Store:
         zones: Sequence[str],
         provenance: Mapping[str, Any],
     ) -> None:
-        """Validate and write a table about `zones`.
+        """Validate and write a table about `zones`, into the staging folder of an output.
 
         `provenance["sources"]` maps a source's name to its URL and digest. Tables that give one name two
         values are never read together.
@@ -69,10 +69,9 @@ class Store:
             table = table.replace_schema_metadata({"geo": json.dumps(_GEOPARQUET)})
         table = with_provenance(table, {"zones": value_digest(list(zones)), **provenance})
         repeated = [column for column in ("origin", "destination") if column in table.schema.names]
-        with atomic(self.path(name, county)) as temporary:
-            pq.write_table(
-                table, temporary, compression="zstd", use_dictionary=repeated, write_statistics=repeated
-            )
+        path = self.path(name, county)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        pq.write_table(table, path, compression="zstd", use_dictionary=repeated, write_statistics=repeated)
 
     def read(self, name: TableName, county: str, columns: Sequence[str] | None = None) -> pa.Table:
         path = self.path(name, county)

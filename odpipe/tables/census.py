@@ -1,7 +1,7 @@
 """The dataset that is built from LODES, the ACS, TIGER and OpenStreetMap."""
 
-import json
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -13,12 +13,12 @@ from odpipe.errors import NotFoundError, SettingError
 from odpipe.settings import FIRST_YEAR, Settings
 from odpipe.sources import lodes
 from odpipe.sources.download import Downloader
-from odpipe.sources.tiger import county_rows
 from odpipe.states import NEW_ENGLAND, STATES, State, select_states
-from odpipe.storage.files import format_size, write_json
+from odpipe.storage.files import format_size, read_json, write_json
 from odpipe.storage.outputs import Output, read_receipt
 from odpipe.storage.schemas import TableName
 from odpipe.tables.named_areas import NamedArea
+from odpipe.tables.split import Part, filled_parts
 from odpipe.tables.state_files import StateFiles, check_overpass_load
 from odpipe.tables.state_tables import READS, StateTables, output_name
 
@@ -62,13 +62,14 @@ class CensusDataset:
         return [state for state in self.available if read_receipt(root, output_name("zones", state.fips))]
 
     def outputs(self, state: State) -> list[Output]:
-        if self._known_year() is None:
+        if self.known_year() is None:
             return [Output(self.settings.dataset_dir, output_name(name, state.fips), ()) for name in READS]
-        tables = self._tables(state)
+        tables = self.tables(state)
         return [*map(tables.output, READS), *(area.output() for area in self._areas_led_by(state))]
 
     def plan(self, states: Sequence[State]) -> list[tuple[State, ...]]:
         """Log what is still to download, having checked that the sources have it. A step is a state."""
+        self.prepare()
         files = [self.tables(state).files for state in states]
         if self.settings.poi_source == "overpass":
             check_overpass_load(sum(len(one.overpass_counties()) for one in files))
@@ -89,15 +90,14 @@ class CensusDataset:
                 area.check()
         return [(state,) for state in states]
 
-    def county_sizes(self) -> dict[str, int]:
-        """Zones by county, in the selected states that LODES is not known to lack. Reads only TIGER."""
-        sizes: dict[str, int] = {}
-        for files in (self.tables(state).files for state in self.states):
-            if not files.lacks_lodes():
-                sizes |= {c: rows.stop - rows.start for c, rows in county_rows(files.tract_ids()).items()}
-        return sizes
+    def expected_parts(self) -> set[Part]:
+        """Reads only TIGER, for the selected states that LODES is not known to lack."""
+        states = (self.tables(state).files for state in self.states)
+        tracts = (tract for files in states if not files.lacks_lodes() for tract in files.tract_ids())
+        return filled_parts(Counter(tract[:5] for tract in tracts))
 
     def build(self, states: Sequence[State]) -> None:
+        self.prepare()
         for state in states:
             self.tables(state).build()
             for area in self._areas_led_by(state):
@@ -105,28 +105,28 @@ class CensusDataset:
 
     def refresh(self, state: State) -> list[TableName]:
         """Ask a state's sources whether they changed, rebuild what did, and name the tables that differ."""
+        self.prepare()
         tables = self.tables(state)
         before = {name: tables.output(name).version() for name in READS}
         for source in tables.files.sources:
             tables.files.fetch(source, refresh=True)
         tables.build()
-        return [name for name in READS if tables.output(name).version() != before[name]]
+        changed = [name for name in READS if tables.output(name).version() != before[name]]
+        log.info("%s: %s changed", state.name, ", ".join(changed) or "nothing")
+        return changed
 
     def prepare(self) -> None:
         """Whatever must exist before any raw file is fetched."""
 
     def tables(self, state: State) -> StateTables:
-        self.prepare()
-        return self._tables(state)
-
-    def _tables(self, state: State) -> StateTables:
-        year = self._known_year() or self.find_year()
+        """Contacts nothing once the year is known."""
+        year = self.known_year() or self.find_year()
         return StateTables(StateFiles(self.settings, self.downloader, state, year), self.settings.dataset_dir)
 
     def named_areas(self) -> list[NamedArea]:
         return [
             NamedArea(
-                name, counties, [self._tables(state) for state in self._states_of(counties, "ODPIPE_AREAS")]
+                name, counties, [self.tables(state) for state in self._states_of(counties, "ODPIPE_AREAS")]
             )
             for name, counties in self.settings.areas.items()
         ]
@@ -135,7 +135,7 @@ class CensusDataset:
         """The year to build. For `latest`, this asks LODES and notes the answer for all later steps."""
         if self.settings.year != "latest":
             return self.settings.year
-        known = self._known_year()
+        known = self.known_year()
         # Rhode Island has had every year, and a mirror may hold only the selected states.
         witnesses = dict.fromkeys([*select_states(["RI"], STATES), *self.states[:3]])
         for year in range(date.today().year - 1, known or FIRST_YEAR - 1, -1):
@@ -151,10 +151,10 @@ class CensusDataset:
             )
         return known
 
-    def _known_year(self) -> int | None:
+    def known_year(self) -> int | None:
         if self.settings.year != "latest":
             return self.settings.year
-        return int(json.loads(self._year_note.read_bytes())) if self._year_note.exists() else None
+        return read_json(self._year_note, int)
 
     @property
     def _year_note(self) -> Path:

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from odpipe.errors import StoreError
 from odpipe.storage.schemas import TableName, validate
-from odpipe.storage.store import Store
 
 CheckName = Literal["jobs_accounted_for", "zones_agree", "schema_and_ranges"]
 
@@ -63,15 +62,3 @@ def check_zones(name: TableName, county: str, table: pa.Table, zones: pa.Array) 
             "zones_agree",
             f"The zones and {name} tables of {county} disagree on zones. Materialize them again.",
         )
-
-
-def check_stored(store: Store, name: TableName, state_fips: str, details: Mapping[str, Any]) -> None:
-    """Run every check again on a state's files as they lie in `store`. `details` is from their receipt."""
-    jobs = 0
-    for county in store.counties(name, state_fips):
-        table = store.read(name, county)
-        check_schema(name, county, table)
-        check_zones(name, county, table, store.read("zones", county, ["zone"])["zone"].combine_chunks())
-        jobs += pc.sum(table["flow"]).as_py() if name == "od" else 0
-    if name == "od":
-        check_jobs(f"state {state_fips}", details, jobs)

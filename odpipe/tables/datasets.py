@@ -11,6 +11,7 @@ from odpipe.storage.store import Store
 from odpipe.tables.census import CensusDataset
 from odpipe.tables.published import PublishedDataset
 from odpipe.tables.sample import SampleDataset
+from odpipe.tables.split import Part
 
 
 class Dataset(Protocol):
@@ -24,15 +25,11 @@ class Dataset(Protocol):
     def plan(self, states: Sequence[State]) -> list[tuple[State, ...]]:
         """Check that `states` can be built, and group them into steps."""
 
+    def expected_parts(self) -> set[Part]:
+        """The parts of the split that the selected states can fill, found without the large downloads."""
+
     def build(self, states: Sequence[State]) -> None:
         """Bring the tables of `states` up to date."""
-
-
-def outdated_states(dataset: Dataset, states: Sequence[State]) -> list[State]:
-    """Those of `states` whose tables are missing or stale."""
-    return [
-        state for state in states if any(output.freshness() != "built" for output in dataset.outputs(state))
-    ]
 
 
 def open_dataset(settings: Settings) -> Dataset:
@@ -45,8 +42,7 @@ def open_census(settings: Settings) -> CensusDataset:
     """A dataset that is built from raw files, state by state."""
     if settings.dataset == "published":
         raise SettingError(
-            "The published dataset has no raw files by state. Materialize published_dataset, "
-            "or set ODPIPE_DATASET to census or sample."
+            "The published dataset has no raw files by state. Set ODPIPE_DATASET to census or sample."
         )
     return SampleDataset.open(settings) if settings.synthetic else CensusDataset(settings)
 

@@ -1,21 +1,23 @@
 """A state's demographics."""
 
-from collections.abc import Iterator, Sequence
-
-import pyarrow as pa
+from collections.abc import Sequence
 
 from odpipe.sources.acs_estimates import Estimates, join_estimates
 from odpipe.sources.acs_formulas import FORMULAS, evaluate
 from odpipe.sources.tiger import county_rows
 from odpipe.tables import layout
 from odpipe.tables.checks import CheckError
+from odpipe.tables.state_files import StateFiles
 
 
-def demographic_tables(tracts: list[str], estimates: Sequence[Estimates]) -> Iterator[tuple[str, pa.Table]]:
+def state_demographics(files: StateFiles) -> layout.CountyTables:
+    tracts, estimates = files.tract_ids(), files.acs.read(files.paths("acs"))
     _check_tracts(tracts, estimates)
     values = evaluate(join_estimates(estimates, tracts))
-    for county, rows in county_rows(tracts).items():
-        yield county, layout.feature_table("demographics", tracts[rows], values[rows])
+    return layout.CountyTables(
+        (county, layout.feature_table("demographics", tracts[rows], values[rows]))
+        for county, rows in county_rows(tracts).items()
+    )
 
 
 def _check_tracts(tracts: list[str], estimates: Sequence[Estimates]) -> None:

@@ -1,7 +1,7 @@
 """Arrays in zone order, laid out as the store's tables."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,13 @@ import shapely
 from odpipe.area import Floats, Integers
 from odpipe.geometry import Shapes, adjacency, distances_m, locate
 from odpipe.storage.schemas import SCHEMAS
+
+
+class CountyTables(NamedTuple):
+    """One table of each county, by its FIPS code, and what their receipt should say."""
+
+    tables: Iterable[tuple[str, pa.Table]]
+    details: Mapping[str, Any] = {}
 
 
 def zones_table(zones: Sequence[str], polygons: Shapes, land_area_m2: Floats) -> pa.Table:

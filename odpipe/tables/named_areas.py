@@ -43,7 +43,8 @@ class NamedArea:
             for source in self._flow_sources
         }
         settings = {"counties": list(self.counties)}
-        return Output(self.states[0].root, f"areas/{self.name}", (__name__,), tables | flows, settings)
+        code = (f"{__name__}.NamedArea._write",)
+        return Output(self.states[0].root, f"areas/{self.name}", code, tables | flows, settings)
 
     def check(self) -> None:
         """Needs only the boundaries."""
@@ -84,17 +85,17 @@ class NamedArea:
         for features in ("demographics", "pois"):
             if all(store.path(features, county).exists() for county in self.counties):
                 tables[features] = pa.concat_tables(store.read(features, county) for county in self.counties)
-        if flows.tables:
-            tables["od"] = flows.tables[self.name]
+        for _, table in flows.tables:
+            tables["od"] = table
         for name, table in tables.items():
             Store(staging).write(
                 name, self.name, table.replace_schema_metadata(), ids, self._provenance(name)
             )
         log.info("Built the area %s: %d counties, %d zones", self.name, len(self.counties), len(ids))
-        return {"counties": len(self.counties), "zones": len(ids), **flows.account}
+        return {"counties": len(self.counties), "zones": len(ids), **flows.details}
 
-    def _flows(self, zones: list[str]) -> od.Flows:
-        files = [state.flow_files(source) for state in self.states for source in self._flow_sources]
+    def _flows(self, zones: list[str]) -> layout.CountyTables:
+        files = [state.files.flow_paths(source) for state in self.states for source in self._flow_sources]
         if not all(files):
             # With a part of the files, whole blocks of the matrix would pass for zeros.
             log.warning("LODES lacks a file that the area %s needs: it gets no flows", self.name)

@@ -1,23 +1,29 @@
 """OD matrices from LODES, with an account of every job."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from odpipe.sources.lodes_jobs import sum_jobs
 from odpipe.states import STATES, TERRITORIES
 from odpipe.tables import layout
 from odpipe.tables.checks import check_jobs
+from odpipe.tables.state_files import StateFiles
+
+log = logging.getLogger(__name__)
 
 
-class Flows(NamedTuple):
-    """An area in which LODES has no job at all gets no table: that is a gap, and no finding."""
-
-    tables: dict[str, pa.Table]
-    account: dict[str, Any]
+def state_flows(files: StateFiles) -> layout.CountyTables:
+    place, main = files.state.name, files.flow_paths("lodes")
+    if not main:
+        log.warning("LODES has no data for %s in %d: its counties get no flows", place, files.year)
+    flows = od_tables(place, main, files.paths("crosswalk"), files.tract_ids(), files.zones_by_county())
+    if flows.details["jobs_unmatched"]:
+        log.warning("Jobs of %s in unknown tracts: %s", place, flows.details["unmatched_tracts"])
+    return flows
 
 
 def od_tables(
@@ -28,8 +34,11 @@ def od_tables(
     areas: Mapping[str, Sequence[str]],
     *,
     with_aux: bool = False,
-) -> Flows:
-    """`tracts` are all those of the states that `files` are of, and `areas` name some of them."""
+) -> layout.CountyTables:
+    """`tracts` are all those of the states that `files` are of, and `areas` name some of them.
+
+    An area in which LODES has no job at all gets no table: that is a gap, and no finding.
+    """
     inside = {tract[:2] for tract in tracts}
     outside = [state.fips for state in STATES + TERRITORIES if with_aux and state.fips not in inside]
     jobs = sum_jobs(files, tracts, areas, crosswalks, outside)
@@ -45,4 +54,4 @@ def od_tables(
         "without_flows": sorted(areas.keys() - tables.keys()),
     }
     check_jobs(place, account, account["jobs"])
-    return Flows(tables, account)
+    return layout.CountyTables(tables.items(), account)

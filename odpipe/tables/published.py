@@ -18,8 +18,17 @@ from odpipe.storage.outputs import Output
 from odpipe.storage.schemas import TableName
 from odpipe.storage.store import Store
 from odpipe.tables import layout
+from odpipe.tables.split import Part
 
 log = logging.getLogger(__name__)
+
+# Postal codes of the states that have no county in a part of the published dataset. Its archive is one large
+# download, so a selection is checked against this first.
+_GAPS: dict[Part, str] = {
+    "train": "AS GU MP PR VI",
+    "validation": "AK DE DC HI RI SD UT WA WY AS GU MP PR VI",
+    "test": "CT DE DC HI NV NH AS GU MP PR VI",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,11 @@ class PublishedDataset:
         # One archive holds every state, and most import in less time than a step takes to start.
         return [tuple(states)] if states else []
 
+    def expected_parts(self) -> set[Part]:
+        return {
+            part for part, gaps in _GAPS.items() if any(s.postal not in gaps.split() for s in self.states)
+        }
+
     def build(self, states: Sequence[State]) -> None:
         raw = self._downloader.fetch(published.URL, published.check_archive)
         with zipfile.ZipFile(raw.path) as file:
@@ -50,7 +64,9 @@ class PublishedDataset:
 
     def _output(self, state: State, raw: RawFile | None) -> Output:
         inputs = {"archive": raw.sha256 if raw else None}
-        return Output(self.settings.dataset_dir, f"tables/{state.fips}", (__name__,), inputs)
+        return Output(
+            self.settings.dataset_dir, f"tables/{state.fips}", (f"{__name__}._import_state",), inputs
+        )
 
 
 def _import_state(archive: published.Archive, raw: RawFile, state: State, staging: Path) -> dict[str, int]:

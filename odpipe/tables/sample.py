@@ -46,7 +46,7 @@ class SampleDataset(CensusDataset):
 
     @property
     def _mirror(self) -> Output:
-        return Output(self.settings.dataset_dir, "mirror", (synthetic.__name__,))
+        return Output(self.settings.dataset_dir, "mirror", (f"{__name__}.SampleDataset._write_mirror",))
 
     def _write_mirror(self, staging: Path) -> dict[str, int]:
         (staging / "SYNTHETIC.txt").write_text(_NOTICE, encoding="utf-8")

@@ -90,14 +90,28 @@ class StateFiles:
                 files[pending[0].url] = self.downloader.get(pending[0], refresh=refresh)
         return [file for remote in self.remotes(source) if (file := files[remote.url])]
 
+    def kept(self, source: Source) -> list[RawFile]:
+        """The source's files that are on disk, up to date or not. Contacts nothing."""
+        if self._queried(source):
+            return self._query_overpass(again=False) if self.version(source) else []
+        return [file for remote in self.remotes(source) if (file := self.downloader.kept(remote.url))]
+
     def paths(self, source: Source) -> list[Path]:
         return [file.path for file in self.fetch(source)]
+
+    def flow_paths(self, source: Source) -> list[Path]:
+        """A LODES file that is absent or has only its header means that there is no data."""
+        return [path for path in self.paths(source) if lodes.has_rows(path)]
 
     def tract_ids(self) -> list[str]:
         return tiger.read_ids(*self.paths("tiger"))
 
+    def zones_by_county(self) -> dict[str, list[str]]:
+        tracts = self.tract_ids()
+        return {county: tracts[rows] for county, rows in tiger.county_rows(tracts).items()}
+
     def overpass_counties(self) -> list[str]:
-        counties = list(tiger.county_rows(self.tract_ids()))
+        counties = list(self.zones_by_county())
         if chosen := self.settings.overpass_counties:
             if unknown := {county for county in chosen if county[:2] == self.state.fips} - set(counties):
                 raise SettingError(

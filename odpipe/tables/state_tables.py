@@ -1,23 +1,23 @@
 """One state's five tables. Each is an output of its own, rebuilt only when its sources change."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from odpipe.errors import SourceError, StoreError
+from odpipe.errors import SourceError
 from odpipe.sources import geofabrik, lodes
-from odpipe.sources.tiger import county_rows
-from odpipe.storage.files import locked
-from odpipe.storage.outputs import Output, Receipt, read_receipt
+from odpipe.storage.files import locked, read_json, value_digest, write_json
+from odpipe.storage.outputs import Output
 from odpipe.storage.schemas import TableName
 from odpipe.storage.store import Store
-from odpipe.tables import demographics, od, pois, zones
-from odpipe.tables.checks import check_schema, check_stored, check_zones
+from odpipe.tables import demographics, layout, od, pois, zones
+from odpipe.tables.checks import CheckError, CheckName, check_schema, check_zones
 from odpipe.tables.state_files import Source, StateFiles
 
 log = logging.getLogger(__name__)
@@ -30,15 +30,23 @@ READS: dict[TableName, tuple[Source, ...]] = {
     "distances": ("tiger", "cartographic"),
     "pois": ("tiger", "osm"),
 }
-_CODE: dict[TableName, tuple[str, ...]] = {
-    "od": (od.__name__,),
-    "demographics": (demographics.__name__, "odpipe.sources.acs_api", "odpipe.sources.acs_summary"),
-    "zones": (zones.__name__,),
-    "distances": (zones.__name__,),
-    "pois": (pois.__name__,),
+Maker = Callable[[StateFiles], layout.CountyTables]
+# Each table has a function of its own, so that a change to one reader rebuilds no other table.
+_MAKERS: dict[TableName, Maker] = {
+    "od": od.state_flows,
+    "demographics": demographics.state_demographics,
+    "zones": zones.state_zones,
+    "distances": zones.state_distances,
+    "pois": pois.state_pois,
 }
 
 Step = tuple[Output, Callable[[Path], Mapping[str, Any]]]
+
+
+class Failure(NamedTuple):
+    check: CheckName
+    message: str
+    recipe: str
 
 
 def output_name(table: TableName, state_fips: str) -> str:
@@ -53,12 +61,8 @@ class StateTables:
     def output(self, name: TableName) -> Output:
         """Contacts nothing."""
         inputs: dict[str, str | None] = {source: self.files.version(source) for source in READS[name]}
-        return Output(
-            self.root,
-            output_name(name, self.files.state.fips),
-            (*_CODE[name], "odpipe.storage.store"),
-            inputs,
-        )
+        code = (f"{__name__}.StateTables._write", f"{_MAKERS[name].__module__}.{_MAKERS[name].__name__}")
+        return Output(self.root, output_name(name, self.files.state.fips), code, inputs)
 
     def build(self, names: Iterable[TableName] = READS) -> None:
         """Bring `names` up to date: all of them or, if one fails, none.
@@ -74,17 +78,12 @@ class StateTables:
                 self.files.fetch(source)
         if stale:
             with locked(self.root / ".locks" / f"state--{self.files.state.fips}.lock"):
-                _ensure_together([(self.output(name), partial(self._write, name)) for name in stale])
+                _ensure_together([(self.output(n), partial(self._write, n, _MAKERS[n])) for n in stale])
 
-    def receipt(self, name: TableName) -> Receipt:
-        receipt = read_receipt(self.root, output_name(name, self.files.state.fips))
-        if receipt is None:
-            raise StoreError(f"The {name} tables of {self.files.state.name} are not built. Materialize them.")
-        return receipt
-
-    def check(self, name: TableName) -> None:
-        """Run the checks of a build again, on the files as they lie on disk."""
-        check_stored(Store(self.root), name, self.files.state.fips, self.receipt(name).details)
+    def failure(self, name: TableName) -> Failure | None:
+        """The check that stopped the last build of the table, if its sources and code are still the same."""
+        failure = read_json(self._failure_path(name), Failure)
+        return failure if failure and failure.recipe == value_digest(self.output(name).recipe) else None
 
     def provenance(self, name: TableName) -> dict[str, Any]:
         files, settings = self.files, self.files.settings
@@ -101,10 +100,6 @@ class StateTables:
         about = {"dataset": settings.dataset, "synthetic": settings.synthetic, "year": files.year}
         return {**about, **extras.get(name, {}), "sources": sources}
 
-    def flow_files(self, source: Source) -> list[Path]:
-        """A LODES file that is absent or has only its header means that there is no data."""
-        return [path for path in self.files.paths(source) if lodes.has_rows(path)]
-
     def _has_old_boundaries(self, name: TableName) -> bool:
         output = self.output(name)
         receipt = output.receipt()
@@ -112,49 +107,38 @@ class StateTables:
             receipt.recipe["inputs"].get(source) != output.inputs.get(source) for source in READS["zones"]
         )
 
-    def _write(self, name: TableName, staging: Path) -> dict[str, Any]:
-        tracts, provenance = self.files.tract_ids(), self.provenance(name)
-        zones_of = {county: tracts[rows] for county, rows in county_rows(tracts).items()}
-        details: dict[str, Any] = {"year": self.files.year, "counties": 0, "zones": 0}
-        if name == "od":
-            flows = self._flows(tracts, zones_of)
-            details |= flows.account
-        for county, table in flows.tables.items() if name == "od" else self._tables(name, tracts):
-            check_schema(name, county, table)
-            check_zones(name, county, table, pa.array(zones_of[county], pa.string()))
-            Store(staging).write(name, county, table, zones_of[county], provenance)
-            details["counties"] += 1
-            details["zones"] += len(zones_of[county])
-        log.info("Built the %s tables of %s: %d counties", name, self.files.state.name, details["counties"])
+    def _failure_path(self, name: TableName) -> Path:
+        return self.root / ".receipts" / "failed" / f"{output_name(name, self.files.state.fips)}.json"
+
+    def _write(self, name: TableName, make: Maker, staging: Path) -> dict[str, Any]:
+        files, zones_of = self.files, self.files.zones_by_county()
+        provenance = self.provenance(name)
+        with self._noting_failure(name):
+            made = make(files)
+            details: dict[str, Any] = {"year": files.year, "counties": 0, "zones": 0, **made.details}
+            for county, table in made.tables:
+                check_schema(name, county, table)
+                check_zones(name, county, table, pa.array(zones_of[county], pa.string()))
+                Store(staging).write(name, county, table, zones_of[county], provenance)
+                details["counties"] += 1
+                details["zones"] += len(zones_of[county])
+        earlier = receipt.details if (receipt := self.output(name).receipt()) else {}
+        if earlier.get("jobs") and earlier.get("year") == files.year and not details["jobs_read"]:
+            raise SourceError(
+                f"LODES had jobs for {files.state.name} in {files.year}, and now has none. The earlier "
+                "tables stay in service; check ODPIPE_MIRROR, and run the job refresh to ask again."
+            )
+        log.info("Built the %s tables of %s: %d counties", name, files.state.name, details["counties"])
         return details
 
-    def _flows(self, tracts: list[str], zones_of: Mapping[str, Sequence[str]]) -> od.Flows:
-        place, main = self.files.state.name, self.flow_files("lodes")
-        if not main:
-            earlier = self.output("od").receipt()
-            if earlier and earlier.details["year"] == self.files.year and earlier.details["jobs"]:
-                raise SourceError(
-                    f"LODES had jobs for {place} in {self.files.year}, and now has none. The earlier tables "
-                    "stay in service; check ODPIPE_MIRROR, and run the job refresh to ask again."
-                )
-            log.warning("LODES has no data for %s in %d: its counties get no flows", place, self.files.year)
-        flows = od.od_tables(place, main, self.files.paths("crosswalk"), tracts, zones_of)
-        if flows.account["jobs_unmatched"]:
-            log.warning("Jobs of %s in unknown tracts: %s", place, flows.account["unmatched_tracts"])
-        return flows
-
-    def _tables(self, name: TableName, tracts: list[str]) -> Iterable[tuple[str, pa.Table]]:
-        files = self.files
-        (tiger,), others = files.paths("tiger"), files.paths(READS[name][1])
-        if name == "demographics":
-            return demographics.demographic_tables(tracts, files.acs.read(others))
-        if name != "pois":
-            return (zones.zone_tables if name == "zones" else zones.distance_tables)(tiger, *others)
-        if files.settings.poi_source == "overpass":
-            return pois.poi_tables_from_overpass(
-                tiger, dict(zip(files.overpass_counties(), others, strict=True))
-            )
-        return pois.poi_tables_from_extract(tiger, *others)
+    @contextmanager
+    def _noting_failure(self, name: TableName) -> Iterator[None]:
+        try:
+            yield
+        except CheckError as error:
+            failure = Failure(error.check, str(error), value_digest(self.output(name).recipe))
+            write_json(self._failure_path(name), failure)
+            raise
 
 
 def _ensure_together(steps: Sequence[Step]) -> None:

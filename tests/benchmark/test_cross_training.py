@@ -6,9 +6,9 @@ from odpipe.benchmark import cross_training
 from odpipe.benchmark.profiles import structure_of
 from odpipe.benchmark.scores import ensure_scores, read_scores
 from odpipe.benchmark.selection import Fit, Selection
-from odpipe.benchmark.split import PARTS, part_of
 from odpipe.models.gravity import Gravity
 from odpipe.settings import load_settings
+from odpipe.tables.split import PARTS, part_of
 from tests.support import make_area, write_archive
 
 MODEL = "gm_p"

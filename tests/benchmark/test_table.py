@@ -8,7 +8,6 @@ import pytest
 from odpipe.benchmark.fits import fit_output
 from odpipe.benchmark.scores import outdated_fits
 from odpipe.benchmark.selection import Selection
-from odpipe.benchmark.split import part_of
 from odpipe.benchmark.summary import summarise
 from odpipe.benchmark.table import ensure_table
 from odpipe.errors import FitError, SettingError
@@ -16,6 +15,7 @@ from odpipe.metrics import METRICS
 from odpipe.models.radiation import Radiation
 from odpipe.pipeline.status import survey
 from odpipe.settings import load_settings
+from odpipe.tables.split import part_of
 from tests.support import vermont, write_archive
 
 

@@ -15,7 +15,7 @@ from odpipe.commands.app import app
 from odpipe.compute import runtime
 from odpipe.compute.gpus import gpu_count
 from odpipe.compute.queues import Broker
-from odpipe.compute.threads import parallel_steps
+from odpipe.compute.threads import cores, parallel_steps
 from odpipe.errors import SettingError
 from odpipe.settings import load_settings
 from tests.servers import running, wait_for

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from odpipe.benchmark.split import part_of
 from odpipe.compute.runtime import Runtime
 from odpipe.generation import shipped
 from odpipe.models.odnet import OdNet
+from odpipe.tables.split import part_of
 from scripts import weights
 from tests.support import make_area
 

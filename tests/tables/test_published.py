@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from odpipe.benchmark.split import MIN_ZONES, PARTS, part_of, require_published_parts
 from odpipe.errors import SettingError, SourceError
 from odpipe.features import FEATURE_NAMES
 from odpipe.geometry import WGS84
@@ -13,6 +12,7 @@ from odpipe.settings import load_settings
 from odpipe.sources.published import COMMIT
 from odpipe.storage.store import Store
 from odpipe.tables.published import PublishedDataset
+from odpipe.tables.split import MIN_ZONES, PARTS, part_of, require_published_parts
 from tests.support import ARCHIVE, make_area, vermont, write_archive
 
 

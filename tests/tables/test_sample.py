@@ -1,12 +1,12 @@
 import numpy as np
 
-from odpipe.benchmark.split import MIN_ZONES, PARTS, part_of
 from odpipe.sample.synthetic import COUNTY_WITHOUT_FLOWS, write_sample
 from odpipe.settings import load_settings
 from odpipe.storage.files import file_digest
 from odpipe.storage.schemas import SCHEMAS
 from odpipe.storage.store import Store, provenance_of
 from odpipe.tables.datasets import counties_without_flows, open_dataset
+from odpipe.tables.split import MIN_ZONES, PARTS, part_of
 
 
 def digests(folder):

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from odpipe.area import Arrays, Floats
-from odpipe.benchmark.split import part_of
 from odpipe.errors import FitError
 from odpipe.generation.shipped import WITHHELD
 from odpipe.metrics import cpc
 from odpipe.states import SAMPLE_STATE
+from odpipe.tables.split import part_of
 from odpipe.transfer.cities import City, Known
 from odpipe.transfer.experiments.trials import CELLS, FLOW_METRICS
 from odpipe.transfer.methods.context import Workbench

@@ -28,18 +28,13 @@ _COLUMNS = {
 }
 
 
-def ensure_graphs(study: Study) -> Receipt:
-    """Its details hold the `edges` by city, and the `overlap` rows."""
-    scenarios = study.scenarios.values()
-    wanted = [scenario.sources for scenario in scenarios]
-    if GRAPH_OVERLAP in study.experiments:
-        # Only to compare: no method sees a target's graph.
-        wanted += [(scenario.target,) for scenario in scenarios]
-    cities = [counties for counties in dict.fromkeys(wanted) if not study.lacks_features(counties)]
-    output = Output(
+def graphs_output(study: Study) -> Output:
+    """Its receipt's details hold the `edges` by city, and the `overlap` rows."""
+    cities = _cities(study)
+    return Output(
         study.root,
         "transfer/causal_graph",
-        code=(__name__,),
+        code=(f"{__name__}._write",),
         inputs={county: study.cities[county].digest for counties in cities for county in counties},
         settings={
             "cities": cities,
@@ -47,13 +42,24 @@ def ensure_graphs(study: Study) -> Receipt:
             "overlap": GRAPH_OVERLAP in study.experiments,
         },
     )
-    return output.ensure(partial(_write, study, cities))
 
 
-def _write(study: Study, cities: list[tuple[str, ...]], staging: Path) -> dict[str, Any]:
+def ensure_graphs(study: Study) -> Receipt:
+    return graphs_output(study).ensure(partial(_write, study))
+
+
+def _cities(study: Study) -> list[tuple[str, ...]]:
+    wanted = [scenario.sources for scenario in study.scenarios.values()]
+    if GRAPH_OVERLAP in study.experiments:
+        # Only to compare: no method sees a target's graph.
+        wanted += [(scenario.target,) for scenario in study.scenarios.values()]
+    return [counties for counties in dict.fromkeys(wanted) if not study.lacks_features(counties)]
+
+
+def _write(study: Study, staging: Path) -> dict[str, Any]:
     rows: dict[str, list[Any]] = {"causal_graph": [], "causal_search": []}
     graphs = {}
-    for counties in cities:
+    for counties in _cities(study):
         name, source = city_name(counties), study.source(counties)
         log.info("The causal graph of %s: %d features, %d zones", name, *source.values.shape[::-1])
         with claim(study.settings.device, neural=False):

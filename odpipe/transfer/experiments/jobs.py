@@ -28,7 +28,7 @@ def job_output(study: Study, job: Job) -> Output:
     inputs = {county: study.cities[county].digest for county in scenario.counties}
     name = f"transfer/jobs/{job.experiment}-{value_digest(settings)[:16]}"
     return Output(
-        study.root, name, (__name__,), inputs | {"odnet": value_digest(weights_digests())}, settings
+        study.root, name, (f"{__name__}._run",), inputs | {"odnet": value_digest(weights_digests())}, settings
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from odpipe.settings import Settings
 from odpipe.states import SAMPLE_STATE, STATES, TERRITORIES, State
 from odpipe.storage.store import Store
-from odpipe.tables.datasets import Dataset, open_dataset, outdated_states
+from odpipe.tables.datasets import Dataset, open_dataset
 from odpipe.transfer.cities import MIN_SOURCE_ZONES, City, Source
 from odpipe.transfer.config import SHORT_SCHEDULE, TransferConfig
 from odpipe.transfer.experiments.scenarios import Mask, Scenario, select_scenarios
@@ -70,11 +70,6 @@ class Study:
             for state in (self.dataset.states if self.settings.states else every)
             if state.fips in needed
         ]
-
-    def plan_states(self) -> list[tuple[State, ...]]:
-        """Check the settings, and group the states whose tables are missing or stale into steps."""
-        select_experiments(self.settings.experiments)
-        return self.dataset.plan(outdated_states(self.dataset, self.states))
 
     @cached_property
     def cities(self) -> dict[str, City]:

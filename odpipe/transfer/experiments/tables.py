@@ -10,8 +10,8 @@ import pandas as pd
 
 from odpipe.benchmark.summary import markdown_rows
 from odpipe.storage.outputs import Output, Receipt
-from odpipe.transfer.experiments.graph_tables import ensure_graphs
-from odpipe.transfer.experiments.jobs import ensure_job, read_job
+from odpipe.transfer.experiments.graph_tables import ensure_graphs, graphs_output
+from odpipe.transfer.experiments.jobs import ensure_job, job_output, read_job
 from odpipe.transfer.experiments.study import Study
 from odpipe.transfer.experiments.trials import ABLATIONS, CELLS, FLOW_METRICS, MODELS, SWEEPS, TABLES
 
@@ -26,14 +26,14 @@ _COLUMNS = {
 }
 
 
-def ensure_tables(study: Study) -> Receipt:
-    """Its details hold the `markdown` of all tables, and the `run` folder that keeps them."""
-    graphs = ensure_graphs(study)
-    latest = Output(
+def tables_output(study: Study) -> Output:
+    """Its receipt's details hold the `markdown` of all tables, and the `run` folder that keeps them."""
+    jobs = {str(job): job_output(study, job).version() for job in study.jobs}
+    return Output(
         study.root,
         "transfer/table",
-        code=(__name__,),
-        inputs={str(job): ensure_job(study, job).version for job in study.jobs} | {"graphs": graphs.version},
+        code=(f"{__name__}._write",),
+        inputs=jobs | {"graphs": graphs_output(study).version()},
         settings={
             "scenarios": {
                 name: [*one.counties, study.obstacle(one)] for name, one in study.scenarios.items()
@@ -42,7 +42,13 @@ def ensure_tables(study: Study) -> Receipt:
             "experiments": study.experiments,
         },
     )
-    return latest.ensure_kept("transfer", partial(_write, study, graphs.details["overlap"]))
+
+
+def ensure_tables(study: Study) -> Receipt:
+    graphs = ensure_graphs(study)
+    for job in study.jobs:
+        ensure_job(study, job)
+    return tables_output(study).ensure_kept("transfer", partial(_write, study, graphs.details["overlap"]))
 
 
 def summarise(scores: pd.DataFrame, keys: list[str], metrics: Sequence[str]) -> pd.DataFrame:

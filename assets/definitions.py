@@ -1,0 +1,66 @@
+"""The catalogue's assets, with the job, the schedule and the sensor that look after them."""
+
+from typing import Any
+
+import dagster as dg
+
+from odpipe.pipeline.catalog import CHECKS, Asset
+from odpipe.settings import Settings
+
+from . import console
+from .events import Graph
+from .execution import executor
+from .launchpad import refusals, settings_resource
+from .refresh import monthly_refresh, refresh_job
+from .steps import Steps
+
+
+def definitions(settings: Settings) -> dg.Definitions:
+    console.install()
+    with refusals():
+        graph = Graph.of(settings)
+    steps = Steps(graph)
+    refresh = refresh_job(steps)
+
+    @dg.sensor(minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
+    def what_is_on_disk(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+        """Keeps every asset's and check's status true to the disk. It builds and downloads nothing."""
+        context.update_cursor(graph.report_all(context.instance, context.cursor))
+        return dg.SkipReason(f"The assets show what is in {settings.dataset_dir}.")
+
+    return dg.Definitions(
+        assets=[_asset(asset, steps) for asset in graph.assets.values()],
+        jobs=[refresh],
+        schedules=[monthly_refresh(refresh, settings)],
+        sensors=[what_is_on_disk],
+        resources={"settings": settings_resource(settings)},
+        executor=executor(settings),
+    )
+
+
+def _asset(asset: Asset, steps: Steps) -> dg.AssetsDefinition:
+    common: dict[str, Any] = {
+        "name": asset.name,
+        "group_name": asset.group,
+        "description": asset.description,
+        "code_version": asset.code_version,
+        "partitions_def": dg.StaticPartitionsDefinition(asset.partitions) if asset.partitions else None,
+    }
+    if asset.stages:
+        # Dagster's CLI never builds upstream assets, so these plan what the store lacks, and fan out over it.
+        @dg.graph_asset(ins={dep: dg.AssetIn(dep, dagster_type=dg.Nothing) for dep in asset.deps}, **common)
+        def staged(**upstream: Any) -> Any:
+            done = steps.fan_out(asset.name, asset.name, asset.stages, {"upstream": list(upstream.values())})
+            return steps.finish_op(asset, done)(**done)
+
+        return staged
+
+    checks = [
+        dg.AssetCheckSpec(c, asset=asset.name, description=CHECKS[c], blocking=True) for c in asset.checks
+    ]
+
+    @dg.asset(deps=asset.deps, check_specs=checks, required_resource_keys={"settings"}, **common)
+    def single(context: dg.AssetExecutionContext) -> Any:
+        yield from steps.finish(context.op_execution_context, asset)
+
+    return single

@@ -1,0 +1,79 @@
+"""What an asset, or one partition of it, is to the library."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from odpipe.benchmark.selection import Fit, Selection
+from odpipe.states import State
+from odpipe.storage.files import value_digest
+from odpipe.storage.outputs import Freshness, Output, freshness_of, versions_of
+
+
+class Status(NamedTuple):
+    """`version` is a digest of the content. Only what is built has one."""
+
+    freshness: Freshness
+    version: str | None = None
+
+
+class Markdown(str):
+    """A fact that is meant to be rendered."""
+
+
+@dataclass(frozen=True)
+class Product(ABC):
+    """Only `build` writes or contacts anything."""
+
+    selection: Selection
+    partition: str = ""
+
+    @abstractmethod
+    def outputs(self) -> list[Output]: ...
+
+    @abstractmethod
+    def build(self) -> None:
+        """The last step, after those that the planner lists."""
+
+    @abstractmethod
+    def facts(self) -> dict[str, Any]:
+        """What to show about it once it is built: JSON values, paths and `Markdown`."""
+
+    @property
+    def states(self) -> Sequence[State]:
+        """The states whose tables it reads."""
+        return self.selection.dataset.states
+
+    @property
+    def fits(self) -> Sequence[Fit]:
+        """The benchmark's fits that it reads."""
+        return ()
+
+    @property
+    def path(self) -> Path | None:
+        """A file or folder that exists whenever any of it does."""
+        return None
+
+    def inputs_fresh(self) -> bool:
+        """Whether all that lies behind `outputs` is up to date."""
+        return True
+
+    def announcement(self) -> str:
+        """What the command that built it prints."""
+        return ""
+
+    def status(self) -> Status:
+        # Asking for the outputs may mean reading the inputs, so it comes last.
+        exists = self.path.exists() if self.path else freshness_of(self.outputs()) != "missing"
+        if not exists:
+            return Status("missing")
+        if not (self.inputs_fresh() and freshness_of(outputs := self.outputs()) == "built"):
+            return Status("stale")
+        return Status("built", value_digest(versions_of(outputs)))
+
+    def details(self) -> dict[str, Any]:
+        """Those of its outputs' receipts, together."""
+        receipts = filter(None, (output.receipt() for output in self.outputs()))
+        return {name: value for receipt in receipts for name, value in receipt.details.items()}

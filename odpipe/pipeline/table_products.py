@@ -1,0 +1,164 @@
+"""The products of a dataset: raw files, county tables, named areas and generated flows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from odpipe.benchmark.summary import markdown_rows
+from odpipe.pipeline.product import Markdown, Product, Status
+from odpipe.states import State, select_states
+from odpipe.storage.files import format_size, value_digest
+from odpipe.storage.outputs import Output
+from odpipe.storage.schemas import SCHEMAS, TableName
+from odpipe.storage.store import Store, provenance_of
+from odpipe.tables.census import CensusDataset
+from odpipe.tables.datasets import open_census
+from odpipe.tables.state_files import Source
+from odpipe.tables.state_tables import Failure, StateTables
+
+_PREVIEW_ROWS, _PREVIEW_COLUMNS = 8, 6
+
+
+class _FromRawFiles(Product):
+    @cached_property
+    def dataset(self) -> CensusDataset:
+        return open_census(self.selection.settings)
+
+    @property
+    def state(self) -> State:
+        return select_states([self.partition], self.dataset.available)[0]
+
+    @property
+    def tables(self) -> StateTables:
+        return self.dataset.tables(self.state)
+
+    def status(self) -> Status:
+        return super().status() if self.dataset.known_year() else Status("missing")
+
+
+@dataclass(frozen=True)
+class RawFiles(_FromRawFiles):
+    """The downloader keeps notes of its own, so these are no outputs."""
+
+    sources: tuple[Source, ...] = ()
+
+    def outputs(self) -> list[Output]:
+        return []
+
+    @property
+    def _needed(self) -> list[Source]:
+        return [source for source in self.tables.files.sources if source in self.sources]
+
+    def build(self) -> None:
+        self.dataset.prepare()
+        for source in self._needed:
+            self.tables.files.fetch(source)
+
+    def status(self) -> Status:
+        if not self.dataset.known_year():
+            return Status("missing")
+        if all(versions := list(map(self.tables.files.version, self._needed))):
+            return Status("built", value_digest(versions))
+        return Status("stale" if any(map(self.tables.files.kept, self._needed)) else "missing")
+
+    def facts(self) -> dict[str, Any]:
+        files = [file for source in self._needed for file in self.tables.files.kept(source)]
+        rows = [[file.path.name, format_size(file.size), file.sha256[:12]] for file in files]
+        return {
+            "state": self.state.name,
+            "year": self.tables.files.year,
+            "bytes": sum(file.size for file in files),
+            "files": Markdown(markdown_rows(["File", "Size", "SHA-256"], rows)),
+            "urls": [file.source for file in files],
+        }
+
+
+@dataclass(frozen=True)
+class StateTable(_FromRawFiles):
+    table: TableName = "zones"
+
+    def outputs(self) -> list[Output]:
+        return [self.tables.output(self.table)]
+
+    def build(self) -> None:
+        self.dataset.prepare()
+        self.tables.build([self.table])
+
+    def failure(self) -> Failure | None:
+        return self.tables.failure(self.table) if self.dataset.known_year() else None
+
+    def facts(self) -> dict[str, Any]:
+        store = Store(self.selection.root)
+        preview = _preview(store, self.table, store.counties(self.table, self.partition))
+        return {**preview, "state": self.state.name, **self.details(), "path": store.root / self.table}
+
+
+class NamedAreas(_FromRawFiles):
+    @property
+    def states(self) -> Sequence[State]:
+        return sorted({state.files.state for area in self.dataset.named_areas() for state in area.states})
+
+    def outputs(self) -> list[Output]:
+        return [area.output() for area in self.dataset.named_areas()]
+
+    def build(self) -> None:
+        for area in self.dataset.named_areas():
+            area.build()
+
+    def facts(self) -> dict[str, Any]:
+        receipts = {area.name: area.output().receipt() for area in self.dataset.named_areas()}
+        return {"areas": {name: receipt.details for name, receipt in receipts.items() if receipt}}
+
+
+class WholeDataset(Product):
+    """The tables of a dataset that is imported whole."""
+
+    def outputs(self) -> list[Output]:
+        return [output for state in self.states for output in self.selection.dataset.outputs(state)]
+
+    def build(self) -> None:
+        self.selection.prepare(self.states)
+
+    def facts(self) -> dict[str, Any]:
+        counts: Counter[str] = Counter()
+        for receipt in filter(None, (output.receipt() for output in self.outputs())):
+            counts.update(receipt.details, bytes=receipt.size)
+        store = Store(self.selection.root)
+        return {**_preview(store, "od", store.counties("od")), **counts, "path": store.root}
+
+
+class GeneratedFlows(Product):
+    def outputs(self) -> list[Output]:
+        from odpipe.generation.counties import generated_outputs
+
+        return generated_outputs(self.selection.settings)
+
+    def inputs_fresh(self) -> bool:
+        return self.selection.prepared
+
+    def build(self) -> None:
+        from odpipe.generation.counties import ensure_generated
+
+        ensure_generated(self.selection.settings)
+
+    def facts(self) -> dict[str, Any]:
+        from odpipe.generation.counties import FOLDER
+
+        rows = [[county, facts["zones"], facts["commuters"]] for county, facts in self.details().items()]
+        summary = Markdown(markdown_rows(["County", "Zones", "Commuters"], rows))
+        path = self.selection.root / FOLDER
+        return {"generated": True, "counties": len(rows), "summary": summary, "path": path}
+
+
+def _preview(store: Store, name: TableName, counties: Sequence[str]) -> dict[str, Any]:
+    """The first rows of the first county's table, and what it says about itself."""
+    if not counties:
+        return {}
+    columns = [column for column in SCHEMAS[name].names if column != "geometry"][:_PREVIEW_COLUMNS]
+    table = store.read(name, counties[0], columns)
+    first = table.slice(0, _PREVIEW_ROWS).to_pylist()
+    rows = [[round(v, 4) if isinstance(v, float) else v for v in row.values()] for row in first]
+    about = {key: value for key, value in provenance_of(table).items() if key not in ("sources", "zones")}
+    return about | {"preview": Markdown(markdown_rows(columns, rows))}
