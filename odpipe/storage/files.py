@@ -5,9 +5,10 @@ import hashlib
 import json
 import logging
 import os
-import uuid
+import socket
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,6 +26,8 @@ _REMEDIES = {
     errno.EDQUOT: "the disk quota is used up. Free some space and run again",
     errno.EFBIG: "the file is larger than this disk or process allows. Choose another place",
     errno.EACCES: "permission denied. Choose another place",
+    errno.EPERM: "permission denied. Choose another place",
+    errno.EIO: "the disk reports a fault. Choose another place",
     errno.EROFS: "the disk is read-only. Choose another place",
     errno.ENOTDIR: "a part of the path is a file. Choose another place",
     errno.EEXIST: "a part of the path is a file. Choose another place",
@@ -44,15 +47,25 @@ def writing(path: Path) -> Iterator[None]:
         raise StoreError(f"Cannot write {path}: {_REMEDIES[error.errno]}; finished work is kept.") from None
 
 
+def beside(path: Path, kind: str) -> Path:
+    """A hidden companion of `path`. It keeps the extension, by which libraries choose a format."""
+    return path.with_name(f".{kind}.{path.name}")
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, which replaces `path` if the block succeeds."""
-    temporary = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+    """Yield a temporary path, which replaces `path` if the block succeeds.
+
+    Writers of one path take turns at one temporary name, so each clears what a killed one left.
+    """
+    temporary = beside(path, "part")
+    with locked(beside(path, "lock"), path), writing(path):
+        temporary.unlink(missing_ok=True)
         try:
             yield temporary
+            sync(temporary)
             temporary.replace(path)
+            sync(path.parent)
         finally:
             temporary.unlink(missing_ok=True)
 
@@ -93,19 +106,34 @@ def write_json(path: Path, value: object) -> None:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Hold the lock file `path`. The operating system frees it when the process dies."""
+def locked(path: Path, guarded: Path | None = None) -> Iterator[None]:
+    """Hold the lock file `path`. The operating system frees it when the process dies.
+
+    A lock beside one `guarded` file goes by that file's name in messages, and is removed after use.
+    """
     lock = FileLock(path)
-    with writing(path):
+    with writing(guarded or path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire(timeout=1)
         except Timeout:
-            log.info("Waiting for another run, which holds %s", path)
+            holder = "an unknown process"
+            with suppress(OSError):
+                holder = path.read_text(encoding="utf-8", errors="replace") or holder
+            log.info("Waiting for another run: %s holds %s", holder, guarded or path)
             lock.acquire()
     try:
+        # Only the program's name is given, since its arguments may hold secrets.
+        program = Path(sys.argv[0] if Path(sys.argv[0]).stem.isidentifier() else sys.executable)
+        name = program.parent.name if program.stem == "__main__" else program.name
+        with suppress(OSError):
+            path.write_text(f"process {os.getpid()} ({name}) on {socket.gethostname()}", encoding="utf-8")
         yield
     finally:
+        if guarded:
+            # A waiter notices that its file is gone, and opens a new one.
+            with suppress(OSError):
+                path.unlink()
         lock.release()
 
 
