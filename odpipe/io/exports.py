@@ -1,10 +1,12 @@
 """Write generated flows, in the format that the file's extension names."""
 
+import io
 import itertools
 import json
 import logging
 import re
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 import geopandas as gpd
@@ -17,17 +19,17 @@ import shapely
 
 from odpipe.area import Integers
 from odpipe.compute.blocks import row_blocks
-from odpipe.errors import InputError, StoreError
+from odpipe.errors import InputError
+from odpipe.io.containers import LAYER, check_replaceable, remove_journals
 from odpipe.io.flows import label_path
 from odpipe.io.matrix import Flows
 from odpipe.io.table import quote_formula
-from odpipe.storage.files import atomic, write_json, writing
+from odpipe.storage.files import atomic, sync, writing
 from odpipe.storage.store import FORMAT_VERSION
 
 log = logging.getLogger(__name__)
 
 MAX_LINES = 250_000
-_LAYER = "flows"
 # A flow inside a zone is a line 20 cm long: GIS programs reject lines of no length.
 _STUB_DEGREES = 1e-6
 
@@ -37,51 +39,37 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"Cannot tell the format of {path}. End its name in {', '.join(_WRITERS)}.")
     with writing(path):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Name a file.")
+        written = [path, label_path(path)] if path.suffix.lower() == ".csv" else [path]
+        if folder := next(filter(Path.is_dir, written), None):
+            raise InputError(f"{folder} is a folder. Name a file.")
         if file := next((parent for parent in path.parents if parent.is_file()), None):
             raise InputError(f"Cannot write {path}: {file} is a file. Choose another place.")
-        written = [path, label_path(path)] if path.suffix.lower() == ".csv" else [path]
         for output, source in itertools.product(written, inputs):
             if output.resolve() == source.resolve() or (
                 output.exists() and source.exists() and output.samefile(source)
             ):
                 raise InputError(f"Writing {output} would overwrite an input. Choose another name with -o.")
-        if path.exists() and (others := _other_contents(path)):
-            raise InputError(f"{path} holds {others[0]!r}, which would be lost. Choose another name with -o.")
-
-
-def _other_contents(path: Path) -> list[str]:
-    """A GeoPackage or an OMX file is a container, often of a whole project."""
-    try:
-        if path.suffix.lower() == ".gpkg":
-            return [name for name, _ in pyogrio.list_layers(path) if name != _LAYER]
-        if path.suffix.lower() == ".omx":
-            import h5py
-
-            with h5py.File(path) as file:
-                return [name for name in file.get("data", ()) if name not in ("flow", "low", "high")]
-    except (OSError, pyogrio.errors.DataSourceError):
-        pass
-    return []
+        check_replaceable(path)
 
 
 def write_flows(flows: Flows, path: Path) -> None:
-    with atomic(path) as temporary:
-        try:
-            _WRITERS[path.suffix.lower()](flows, temporary)
-        except RuntimeError as error:
-            # This is how GDAL reports a failing disk.
-            reason = str(error).splitlines()[0]
-            raise StoreError(
-                f"Cannot write {path} ({reason}). Check the free space and permissions."
-            ) from None
+    """A failure leaves the earlier file, and its label, as they were."""
+    with ExitStack() as stack:
         if path.suffix.lower() == ".csv":
-            write_json(label_path(path), _label(flows))
+            # Both files are on the disk before either is replaced.
+            label = stack.enter_context(atomic(label_path(path)))
+            label.write_text(json.dumps(_label(flows), indent=1), encoding="utf-8")
+            sync(label)
+        temporary = stack.enter_context(atomic(path))
+        _WRITERS[path.suffix.lower()](flows, temporary)
+        # Syncing may take seconds, and the last look must come just before the rename.
+        sync(temporary)
+        check_replaceable(path)
+        remove_journals(path)
 
 
 def _label(flows: Flows) -> dict[str, object]:
-    return {"format": FORMAT_VERSION, **flows.label}
+    return {"format": FORMAT_VERSION, **flows.label, "intervals": bool(flows.intervals)}
 
 
 def _parquet(flows: Flows, path: Path) -> None:
@@ -158,7 +146,10 @@ def _desire_lines(flows: Flows, path: Path) -> None:
     )
     geojson = path.suffix.lower() == ".geojson"
     options = {"DESCRIPTION": json.dumps(label), **({"COORDINATE_PRECISION": 7} if geojson else {})}
-    pyogrio.write_dataframe(lines, path, _LAYER, geometry_type="LineString", layer_options=options)
+    # GDAL reports no failure of its last writes, so it fills memory and Python fills the file.
+    content, driver = io.BytesIO(), "GeoJSON" if geojson else "GPKG"
+    pyogrio.write_dataframe(lines, content, LAYER, driver, geometry_type="LineString", layer_options=options)
+    path.write_bytes(content.getbuffer())
 
 
 def _largest_pairs(flows: Flows) -> tuple[Integers, Integers]:

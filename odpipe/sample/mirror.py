@@ -3,6 +3,7 @@
 import tempfile
 import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -12,6 +13,7 @@ import pyogrio.raw
 import shapely
 
 from odpipe.area import Floats, Integers
+from odpipe.errors import StoreError
 from odpipe.geometry import Shapes
 from odpipe.sample import write_acs
 from odpipe.sample.write_lodes import TractFlows, write_od
@@ -81,17 +83,24 @@ class Mirror:
 def _write_shapefile(path: Path, tracts: tiger.Tracts) -> None:
     # The real files are in no order either.
     order = np.random.default_rng(0).permutation(len(tracts.ids))
-    with tempfile.TemporaryDirectory() as folder:
+    wkb, areas = shapely.to_wkb(tracts.polygons[order]), tracts.land_area_m2[order].astype(np.int64)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder, suppress(RuntimeError, ValueError):
+        shapefile = Path(folder, f"{path.stem}.shp")
         pyogrio.raw.write(
-            Path(folder, f"{path.stem}.shp"),
-            shapely.to_wkb(tracts.polygons[order]),
-            [np.array(tracts.ids, dtype=object)[order], tracts.land_area_m2[order].astype(np.int64)],
+            shapefile,
+            wkb,
+            [np.array(tracts.ids, dtype=object)[order], areas],
             ["GEOID", "ALAND"],
             geometry_type="Polygon",
             crs="EPSG:4269",
             layer_options={"DBF_DATE_LAST_UPDATE": "2000-01-01"},
         )
-        _write_zip(path, {part.name: part.read_bytes() for part in sorted(Path(folder).iterdir())})
+        # GDAL reports no failure of its last writes, so the file is read back.
+        _, _, shapes, (_, stored_areas) = pyogrio.raw.read(shapefile)
+        if all(shapes) and np.array_equal(stored_areas, areas):
+            _write_zip(path, {part.name: part.read_bytes() for part in sorted(Path(folder).iterdir())})
+            return
+    raise StoreError(f"Cannot write {path}. Check the free space and permissions.")
 
 
 def _write_zip(path: Path, members: Mapping[str, bytes]) -> None:
