@@ -17,7 +17,7 @@ def without_login(url: str) -> str:
     return scheme + (address if _ADDRESS.match(address) else "***")
 
 
-def split_mirror(mirror: str) -> tuple[str, tuple[bytes, bytes] | None]:
+def split_mirror(mirror: str) -> tuple[str, tuple[str, str] | None]:
     """A mirror as a folder or a URL that is fit to show, and its user and password if it has them.
 
     Raises `ValueError`, which quotes nothing, unless the mirror can be read in one way only.
@@ -31,8 +31,9 @@ def split_mirror(mirror: str) -> tuple[str, tuple[bytes, bytes] | None]:
     # Such a login also reads as HOST/PATH, and a guess could send the password to a stranger.
     if re.search(r"^[^/?#]*?(@[^@/?#]+|:[0-9]+)/", login):
         raise ValueError("write each / of the password as %2F, and each @ of the path as %40")
-    user, _, password = login.partition(":")
-    return scheme + address.strip(), (unquote_to_bytes(user), unquote_to_bytes(password)) if login else None
+    # requests encodes a login as Latin-1, so these characters stand for its bytes in UTF-8.
+    user, _, password = (unquote_to_bytes(part).decode("latin-1") for part in login.partition(":"))
+    return scheme + address.strip(), (user, password) if login else None
 
 
 def _parts(url: str) -> tuple[str, str, str]:

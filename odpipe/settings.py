@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_v
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from odpipe.errors import SettingError
+from odpipe.logins import split_mirror, without_login
 
 FIRST_YEAR = 2015
 
@@ -81,7 +82,9 @@ Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_names)]
 class Settings(BaseSettings):
     """Each field's description is its help text in Dagster's launchpad. The key has none, and stays out."""
 
-    model_config = SettingsConfigDict(env_prefix="ODPIPE_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="ODPIPE_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
 
     data: Path = Field(default=Path("data"), description="Root of all downloads and outputs.")
     dataset: Annotated[Literal["census", "published", "sample"], AnyCase] = Field(
@@ -130,7 +133,9 @@ class Settings(BaseSettings):
         default="",
         description="The census division that cross_training holds out. Unset: that with most test counties.",
     )
-    mirror: str | None = Field(default=None, description="A folder or base URL that replaces every source.")
+    mirror: str | None = Field(
+        default=None, repr=False, description="A folder or base URL that replaces every source."
+    )
     census_api_key: SecretStr | None = Field(
         default=None, validation_alias="CENSUS_API_KEY", exclude=True, repr=False
     )
@@ -139,6 +144,12 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, path: Path) -> Path:
         return path.expanduser().resolve()
+
+    @field_validator("mirror")
+    @classmethod
+    def _unambiguous(cls, mirror: str | None) -> str | None:
+        split_mirror(mirror or "")
+        return mirror
 
     @property
     def synthetic(self) -> bool:
@@ -171,4 +182,7 @@ def load_settings(**overrides: Any) -> Settings:
         problem = error.errors()[0]
         variable = f"ODPIPE_{problem['loc'][0]}".upper()
         reason = problem["msg"].removeprefix("Value error, ")
-        raise SettingError(f"{variable}={problem['input']!r} is not valid: {reason}.") from None
+        given = problem["input"]
+        if variable == "ODPIPE_MIRROR" or "@" in str(given):
+            given = without_login(str(given))
+        raise SettingError(f"{variable}={given!r} is not valid: {reason}.") from None

@@ -36,12 +36,12 @@ def test_a_mirror_without_a_login_is_left_alone(mirror):
 
 @pytest.mark.parametrize("password", PASSWORDS[:-1])
 def test_a_password_may_hold_punctuation(password):
-    assert split_mirror(f"HTTP://ann:{password}@host/a") == ("http://host/a", (b"ann", password.encode()))
+    assert split_mirror(f"HTTP://ann:{password}@host/a") == ("http://host/a", ("ann", password))
 
 
 def test_a_login_may_be_percent_encoded_or_a_token():
-    assert split_mirror("http://a%40b:1%2F2@host") == ("http://host", (b"a@b", b"1/2"))
-    assert split_mirror("http://token@host/a@b") == ("http://host/a@b", (b"token", b""))
+    assert split_mirror("http://a%40b:1%2F2@host") == ("http://host", ("a@b", "1/2"))
+    assert split_mirror("http://token@host/a@b") == ("http://host/a@b", ("token", ""))
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ class AcsApi:
     def remotes(self) -> list[Remote]:
         return [Remote(self._url(cells), partial(self._check, cells), key=self.key) for cells in _CHUNKS]
 
-    def read(self, paths: Sequence[Path]) -> list[Estimates]:
+    def estimates(self, paths: Sequence[Path]) -> list[Estimates]:
         return [read_answer(path, cells) for path, cells in zip(paths, _CHUNKS, strict=True)]
 
     def _url(self, cells: Sequence[str]) -> str:

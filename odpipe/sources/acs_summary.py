@@ -15,7 +15,7 @@ import pyarrow as pa
 from odpipe.sources.acs_estimates import Estimates, parse_estimates
 from odpipe.sources.acs_formulas import TABLES
 from odpipe.sources.archives import member_names
-from odpipe.sources.download import Downloader, RawFile, Remote
+from odpipe.sources.download import Downloader, Remote
 from odpipe.states import State
 
 FIRST_TABLE_YEAR = 2021
@@ -42,7 +42,7 @@ class TableFiles:
     def remotes(self) -> list[Remote]:
         return [Remote(self.url(table), partial(_check_table, table)) for table in TABLES]
 
-    def read(self, paths: Sequence[Path]) -> list[Estimates]:
+    def estimates(self, paths: Sequence[Path]) -> list[Estimates]:
         return [self.read_table(table, path) for table, path in zip(TABLES, paths, strict=True)]
 
     def read_table(self, table: str, path: Path) -> Estimates:
@@ -91,16 +91,17 @@ class SequenceFiles:
     def remotes(self) -> list[Remote]:
         """The sequences are among them only once the lookup is kept."""
         lookup = self.downloader.cached(self.lookup.url)
+        layout = _layout_of(lookup.path, lookup.sha256) if lookup and lookup.is_intact(reread=True) else {}
         return [
             self.lookup,
             Remote(self.geography_url, _read_geography),
             *(
                 Remote(self.sequence_url(sequence), partial(_read_sequence, columns))
-                for sequence, columns in (_kept_layout(lookup) if lookup else {}).items()
+                for sequence, columns in layout.items()
             ),
         ]
 
-    def read(self, paths: Sequence[Path]) -> list[Estimates]:
+    def estimates(self, paths: Sequence[Path]) -> list[Estimates]:
         lookup, geography, *sequences = paths
         tract_of = _read_geography(geography)
         return [
@@ -124,10 +125,6 @@ def read_layout(lookup: Path) -> Layout:
     if missing := TABLES.keys() - {cell[:6] for columns in layout.values() for cell in columns}:
         raise ValueError(f"it does not say where {min(missing)} starts")
     return layout
-
-
-def _kept_layout(lookup: RawFile) -> Layout:
-    return _layout_of(lookup.path, lookup.sha256)
 
 
 @cache

@@ -2,26 +2,29 @@
 
 import json
 import logging
+import os
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from requests.utils import get_auth_from_url, urldefragauth
-
-from odpipe.errors import NotFoundError, SettingError, SourceError
-from odpipe.sources.http import (
-    Arrival,
-    Http,
-    Patience,
-    copy_file,
-    folder_validators,
-    hide_key,
-    resume_note,
+from odpipe.errors import NotFoundError, SettingError, SourceError, StoreError
+from odpipe.logins import split_mirror
+from odpipe.sources.http import Arrival, Http, Patience, copy_file, folder_validators, hide_key, resume_note
+from odpipe.storage.files import (
+    atomic,
+    beside,
+    file_digest,
+    locked,
+    read_json,
+    sync,
+    value_digest,
+    write_json,
+    writing,
 )
-from odpipe.storage.files import file_digest, locked, value_digest, write_json, writing
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +48,24 @@ class RawFile:
         """What a table records about this file."""
         moved = {"final_url": self.final_url} if _name(self.final_url) != _name(self.url) else {}
         return {"url": self.url, "sha256": self.sha256, **moved}
+
+    def is_intact(self, *, reread: bool = False) -> bool:
+        """Whether the bytes are those that arrived. Without `reread`, an untouched file is trusted."""
+        # A read-only store could neither remember the answer nor heal.
+        if not (reread or os.access(self.path.parent, os.W_OK)):
+            return True
+        return _digest(self.path, beside(self.path, "digest"), reread) == self.sha256
+
+
+@dataclass(frozen=True)
+class _Note:
+    """What is stored about a `RawFile`, beside it."""
+
+    url: str
+    final_url: str
+    sha256: str
+    size: int
+    validators: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -77,24 +98,25 @@ class Downloader:
     @property
     def login(self) -> tuple[str, str] | None:
         """The user and password in the mirror's URL, which reach its server and nothing else."""
-        login = get_auth_from_url(self.mirror or "")
-        return login if any(login) else None
+        return split_mirror(self.mirror or "")[1]
 
     def cached(self, url: str) -> RawFile | None:
         """The kept copy, unless a mirror folder visibly holds another. Contacts nothing."""
         kept = self.kept(url)
         source = self._in_folder(url)
-        if kept and source and source.is_file() and (now := folder_validators(source)) != kept.validators:
-            return kept if _digest_at(source, *now.values()) == kept.sha256 else None
+        if kept and source and source.is_file() and folder_validators(source) != kept.validators:
+            return kept if _digest(source, beside(kept.path, "mirrored")) == kept.sha256 else None
         return kept
 
     def kept(self, url: str) -> RawFile | None:
+        """The copy as its note describes it. Its bytes are not read."""
         path = self._path(url)
-        try:
-            kept = RawFile(path, **json.loads(_beside(path, "json").read_bytes()))
-            return kept if path.stat().st_size == kept.size else None
-        except (FileNotFoundError, NotADirectoryError, json.JSONDecodeError):
-            return None
+        note = read_json(beside(path, "json"), _Note)
+        return (
+            RawFile(path, **vars(note))
+            if note and path.is_file() and path.stat().st_size == note.size
+            else None
+        )
 
     def digest(self, url: str) -> str | None:
         """The kept copy's digest, `ABSENT` if the source had none, or None if unknown. Contacts nothing."""
@@ -102,26 +124,27 @@ class Downloader:
             return kept.sha256
         return ABSENT if self._known_absent(url) else None
 
-    def fetch(self, url: str, check: Check, *, refresh: bool = False) -> RawFile:
-        """Return the kept copy, or download one. With `refresh`, ask the source whether it changed.
+    def fetch(self, url: str, check: Check, *, refresh: bool = False, reread: bool = False) -> RawFile:
+        """Return the kept copy or, if it is missing or damaged, download one. A failure leaves it as it was.
 
-        A failure leaves the kept copy as it was.
+        With `refresh`, ask the source whether it changed. With `reread`, for a caller that is about to
+        build from the file, also find damage that left no trace in the file's times.
         """
-        return self._fetch(Remote(url, check), refresh)
+        return self._fetch(Remote(url, check), refresh, reread)
 
-    def get(self, remote: Remote, *, refresh: bool = False) -> RawFile | None:
+    def get(self, remote: Remote, *, refresh: bool = False, reread: bool = False) -> RawFile | None:
         """Like `fetch`, but None for an optional file that the source has never had."""
         if remote.optional and not refresh and self._known_absent(remote.url):
             return None
         try:
-            return self._fetch(remote, refresh)
+            return self._fetch(remote, refresh, reread)
         except NotFoundError:
             kept = self.kept(remote.url)
-            if kept and remote.expires:
+            if kept and remote.expires and kept.is_intact(reread=reread):
                 return kept
             if kept or not remote.optional:
                 raise
-            write_json(_beside(self._path(remote.url), ABSENT), {"mirror": self._base})
+            write_json(beside(self._path(remote.url), ABSENT), {"mirror": self._base})
             return None
 
     def size(self, url: str) -> int:
@@ -148,34 +171,41 @@ class Downloader:
     @property
     def _base(self) -> str | None:
         """The mirror without its login, fit for messages and notes."""
-        return urldefragauth(self.mirror) if self.mirror and "://" in self.mirror else self.mirror
+        return self.mirror and split_mirror(self.mirror)[0]
 
     def _http(self, key: str | None = None) -> Http:
         return Http(self.route, self.patience, key, self.login)
 
-    def _fetch(self, remote: Remote, refresh: bool) -> RawFile:
-        url = remote.url
-        if not refresh and (kept := self.cached(url)):
+    def _fetch(self, remote: Remote, refresh: bool, reread: bool) -> RawFile:
+        url, path = remote.url, self._path(remote.url)
+        if not refresh and (kept := self.cached(url)) and kept.is_intact(reread=reread):
             return kept
-        path = self._path(url)
-        with locked(_beside(path, "lock")), writing(path):
-            if not refresh and (kept := self.cached(url)):
+        with locked(beside(path, "lock"), path), writing(path):
+            kept, part = self.kept(url), beside(path, "part")
+            if kept and not kept.is_intact(reread=reread):
+                log.warning("%s is damaged, so it is fetched again", path)
+                kept = None
+            if kept and not refresh and self.cached(url):
                 return kept
-            kept, part = self.kept(url), _beside(path, "part")
             log.info("%s %s", "Checking" if kept else "Fetching", self._in_folder(url) or self.route(url))
-            arrival = self._transfer(url, part, kept.validators if kept else {}, remote.key)
-            if arrival is not None:
-                return _keep(remote, part, path, arrival)
+            try:
+                if arrival := self._transfer(url, part, kept.validators if kept else {}, remote.key):
+                    return _keep(remote, part, path, arrival)
+            finally:
+                if not resume_note(part).exists():
+                    part.unlink(missing_ok=True)
             if kept is None:
                 raise SourceError(f"{url} answered 'not modified' to a first request. Try again later.")
             return kept
 
     def _known_absent(self, url: str) -> bool:
+        note = read_json(beside(self._path(url), ABSENT), dict[str, object]) or {}
+        source = self._in_folder(url)
+        # A folder shows what it lacks, also after it has moved with a copied store.
+        if source and Path(self.mirror or "").expanduser().is_dir():
+            return "mirror" in note and not source.is_file()
         # What one mirror lacks, another or the source itself may have.
-        note, source = _beside(self._path(url), ABSENT), self._in_folder(url)
-        if not note.is_file() or (source and source.is_file()):
-            return False
-        return json.loads(note.read_bytes())["mirror"] in (None, self._base)
+        return note.get("mirror", ABSENT) in (None, self._base)
 
     def _transfer(self, url: str, part: Path, validators: dict[str, str], key: str | None) -> Arrival | None:
         if source := self._source_file(url):
@@ -192,9 +222,9 @@ class Downloader:
         raise NotFoundError(f"{url} is not in the mirror. Put it at {source}, or change ODPIPE_MIRROR.")
 
     def _in_folder(self, url: str) -> Path | None:
-        if self.mirror is None or self.mirror.startswith(("http://", "https://")):
+        if self._base is None or self._base.startswith(("http://", "https://")):
             return None
-        return Path(self.mirror).expanduser() / relative_path(url)
+        return Path(self._base).expanduser() / relative_path(url)
 
     def _path(self, url: str) -> Path:
         return self.root / relative_path(url)
@@ -207,18 +237,29 @@ def relative_path(url: str) -> str:
     return f"{parts.netloc}{parts.path}{query}"
 
 
+def _digest(file: Path, note: Path, reread: bool = False) -> str:
+    """Raw files are gigabytes, so `note` remembers the digest for as long as the file is untouched."""
+    stamp, known = _stamp(file), read_json(note, dict[str, str]) or {}
+    digest = known[stamp] if stamp in known and not reread else _digest_at(file, stamp)
+    if digest != known.get(stamp):
+        with suppress(StoreError):
+            write_json(note, {stamp: digest})
+    return digest
+
+
 @cache
-def _digest_at(source: Path, size_and_time: str) -> str:
-    """A copied mirror has new times and the same gigabytes, and a run asks about each file many times."""
-    return file_digest(source)
+def _digest_at(file: Path, stamp: str) -> str:
+    return file_digest(file)
+
+
+def _stamp(file: Path) -> str:
+    # A program can put back a file's modification time, but not its ctime.
+    stat = file.stat()
+    return f"{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
 
 
 def _name(url: str) -> str:
     return urlsplit(url).path.rpartition("/")[2]
-
-
-def _beside(path: Path, kind: str) -> Path:
-    return path.with_name(f".{kind}.{path.name}")
 
 
 def _keep(remote: Remote, part: Path, path: Path, arrival: Arrival) -> RawFile:
@@ -227,20 +268,20 @@ def _keep(remote: Remote, part: Path, path: Path, arrival: Arrival) -> RawFile:
         with part.open("rb") as file:
             opening = hide_key(file.read(1024), remote.key)[:60]
         arrived = f"{part.stat().st_size:,} bytes that begin {opening!r}"
-        part.unlink()
         raise SourceError(
             f"{remote.url} is not usable: {problem} (got {arrived}). It was not kept; "
             "try again, or put a good copy in ODPIPE_MIRROR."
         )
-    kept = RawFile(
-        path, remote.url, arrival.final_url, file_digest(part), part.stat().st_size, arrival.validators
-    )
-    # A kill between these steps must not leave the old note on the new bytes.
-    for note in ("json", ABSENT):
-        _beside(path, note).unlink(missing_ok=True)
-    part.replace(path)
-    write_json(_beside(path, "json"), {name: value for name, value in vars(kept).items() if name != "path"})
-    return kept
+    note = _Note(remote.url, arrival.final_url, file_digest(part), part.stat().st_size, arrival.validators)
+    sync(part)
+    with atomic(beside(path, "json")) as temporary:
+        temporary.write_text(json.dumps(vars(note)), encoding="utf-8")
+        # A kill between these steps must not leave the old note on the new bytes.
+        for kind in ("json", ABSENT):
+            beside(path, kind).unlink(missing_ok=True)
+        part.replace(path)
+    write_json(beside(path, "digest"), {_stamp(path): note.sha256})
+    return RawFile(path, **vars(note))
 
 
 def _problem(remote: Remote, part: Path, arrival: Arrival) -> str | None:

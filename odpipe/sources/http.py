@@ -1,6 +1,5 @@
 """Moving one file's bytes, from a server or a folder: timeouts, bounded retries, resume and progress."""
 
-import json
 import logging
 import re
 import shutil
@@ -17,7 +16,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
 
 from odpipe.errors import NotFoundError, SourceError
-from odpipe.storage.files import format_size, write_json
+from odpipe.storage.files import format_size, read_json, write_json
 
 log = logging.getLogger(__name__)
 
@@ -195,7 +194,7 @@ def resume_note(part: Path) -> Path:
 
 def _resume_headers(part: Path) -> dict[str, str]:
     # Without a validator, the rest might belong to another issue of the file.
-    if part.exists() and resume_note(part).exists() and (mark := json.loads(resume_note(part).read_bytes())):
+    if part.exists() and (mark := read_json(resume_note(part), str)):
         return {"Range": f"bytes={part.stat().st_size}-", "If-Range": mark}
     return {}
 

@@ -80,7 +80,7 @@ def _check_od(downloader: Downloader, url: str, checksums: str, path: Path) -> N
     _check(downloader, url, checksums, {"w_geocode", "h_geocode", "S000"}, path)
     if has_rows(path):
         check_rows(path)
-    elif (kept := downloader.kept(url)) and has_rows(kept.path):
+    elif (kept := downloader.kept(url)) and kept.is_intact(reread=True) and has_rows(kept.path):
         raise ValueError("it has only a header, where its earlier issue had jobs")
 
 

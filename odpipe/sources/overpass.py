@@ -64,7 +64,12 @@ def question_digest() -> str:
 
 
 def read_pois(path: Path) -> Pois:
-    return Pois(*(column.to_numpy() for column in pq.read_table(path, columns=list(Pois._fields)).columns))
+    try:
+        table = pq.read_table(path, columns=list(Pois._fields))
+    except (OSError, ValueError):
+        path.unlink(missing_ok=True)
+        raise SourceError(f"{path} was damaged, and is removed. Run again to ask Overpass anew.") from None
+    return Pois(*(column.to_numpy() for column in table.columns))
 
 
 def _boxes(polygons: Shapes) -> list[list[float]]:

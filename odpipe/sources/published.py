@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyogrio.raw
-import shapely
 
 from odpipe.area import Floats
 from odpipe.errors import SourceError
 from odpipe.features import DEMOGRAPHIC_NAMES, POI_NAMES
 from odpipe.geometry import Shapes
 from odpipe.sources.archives import member_names
+from odpipe.sources.tiger import Tracts, read_tracts
 
 COMMIT = "aae834d1434f1d94ab043a8e8922276103f3b931"
 URL = f"https://github.com/tsinghua-fib-lab/CommutingODGen-Dataset/archive/{COMMIT}.zip"
@@ -69,7 +68,7 @@ class Archive:
         flows = self._array(county, "od.npy", (size, size))
         return County(zones, polygons, land_area_m2, demographics, pois, flows)
 
-    def _boundaries(self, county: str) -> tuple[list[str], Shapes, Floats]:
+    def _boundaries(self, county: str) -> Tracts:
         # GDAL would scan the whole archive's index for each county, so it gets a zip of its own.
         shapefile = io.BytesIO()
         with zipfile.ZipFile(shapefile, "w") as parts:
@@ -77,14 +76,7 @@ class Archive:
                 if name not in self._members[county]:
                     raise SourceError(f"{URL} lacks {name}. Put a complete copy in ODPIPE_MIRROR.")
                 parts.writestr(name, self._archive.read(self._members[county][name]))
-        layer, _, wkb, values = pyogrio.raw.read(shapefile.getvalue(), columns=["GEOID", "ALAND"])
-        fields = dict(zip(layer["fields"], values, strict=True))
-        order = np.argsort(fields["GEOID"])
-        return (
-            list(fields["GEOID"][order]),
-            shapely.from_wkb(wkb[order]),
-            fields["ALAND"][order].astype(float),
-        )
+        return read_tracts(shapefile.getvalue())
 
     def _array(self, county: str, name: str, shape: tuple[int, int]) -> Floats | None:
         if name not in self._members[county]:

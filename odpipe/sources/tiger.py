@@ -40,8 +40,8 @@ def read_ids(path: Path) -> list[str]:
     return sorted(ids)
 
 
-def read_tracts(path: Path) -> Tracts:
-    layer, _, wkb, values = pyogrio.raw.read(path, columns=["GEOID", "ALAND"])
+def read_tracts(archive: Path | bytes) -> Tracts:
+    layer, _, wkb, values = pyogrio.raw.read(archive, columns=["GEOID", "ALAND"])
     fields = dict(zip(layer["fields"], values, strict=True))
     if len(fields) < 2:
         raise ValueError("it lacks the field GEOID or ALAND")

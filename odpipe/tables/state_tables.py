@@ -147,7 +147,7 @@ class StateTables:
         files = self.files
         (tiger,), others = files.paths("tiger"), files.paths(READS[name][1])
         if name == "demographics":
-            return demographics.demographic_tables(tracts, files.acs.read(others))
+            return demographics.demographic_tables(tracts, files.acs.estimates(others))
         if name != "pois":
             return (zones.zone_tables if name == "zones" else zones.distance_tables)(tiger, *others)
         if files.settings.poi_source == "overpass":

@@ -30,7 +30,7 @@ def test_shuffled_chunks_are_joined_on_the_tract(server, downloader, caplog):
     caplog.set_level(logging.DEBUG)
     server.script("acs5", hang_up, answer(500), *[census_api] * 8)
     files = [downloader.get(remote) for remote in API.remotes()]
-    cells = join_estimates(API.read([file.path for file in files]), TRACTS)
+    cells = join_estimates(API.estimates([file.path for file in files]), TRACTS)
     assert {cell: list(values) for cell, values in cells.items()} == {
         cell: [estimate(cell, row) for row in range(8)] for cell in CELLS
     }

@@ -54,7 +54,7 @@ def test_sequences_laid_out_by_the_real_lookup(samples, server, downloader):
             archive.writestr(f"m20185dc{sequence:04d}000.txt", "margins")
             archive.writestr(f"e20185dc{sequence:04d}000.txt", "\r\n".join(rows))
     downloader.get(files.lookup)
-    estimates = files.read([downloader.get(remote).path for remote in files.remotes()])
+    estimates = files.estimates([downloader.get(remote).path for remote in files.remotes()])
     cells = join_estimates(estimates, ["11001000100", "11001000200"])
     assert cells["B01001_026"].tolist() == [3032, 1032]
     assert cells["B08303_001"].tolist() == [3193, 1193]

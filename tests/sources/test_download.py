@@ -1,16 +1,21 @@
+import json
 import logging
 import os
 import random
+import shutil
 import time
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
-from odpipe.errors import NotFoundError, SettingError, SourceError
+from odpipe.errors import NotFoundError, SettingError, SourceError, StoreError
 from odpipe.sources import download
 from odpipe.sources import http as transfer
 from odpipe.sources.download import ABSENT, Downloader, Remote
+from odpipe.storage.files import beside, file_digest
+from tests.disk import contents, size_limit
 from tests.sources.server import HTML, QUICK, answer, cut_after, hang_up, kept_files, stall, stall_after
 
 URL = "https://source.test/files/data.bin"
@@ -221,3 +226,98 @@ def test_an_unreachable_source_names_the_mirror_setting(server, downloader):
     server.server_close()
     with pytest.raises(SourceError, match=r"Cannot reach .*ODPIPE_MIRROR"):
         downloader.fetch(URL, check)
+
+
+@pytest.mark.parametrize(
+    "password", ["hun/ter", "hun#ter", "hun?ter", "hun@ter", "hun%ter", "hun ter", "hunτer"]
+)
+def test_a_password_may_hold_punctuation(server, downloader, caplog, password):
+    caplog.set_level(logging.DEBUG)
+    private = replace(downloader, mirror=server.url.replace("http://", f"HTTP://me:{password}@"))
+    assert private.fetch(URL, check).size == len(BODY)
+    assert private.get(Remote(f"{URL}.gone", check, optional=True)) is None
+    login = b64encode(f"me:{password}".encode()).decode()
+    assert {request.headers["Authorization"] for request in server.requests} == {f"Basic {login}"}
+    assert "me:hun" not in f"{caplog.text} {contents(private.root)}"
+
+
+@pytest.mark.parametrize(
+    "damage", [b"", b"\0" * 99, b"\xff{", b"[]", b"7", b"{}", b'{"size": "x", "mirror": []}']
+)
+def test_damaged_notes_heal(server, downloader, damage):
+    server.script("data.bin", *[cut_after(70_000)] * 3)
+    with pytest.raises(SourceError):
+        downloader.fetch(URL, check)
+    for _ in range(2):
+        assert downloader.get(Remote(f"{URL}.gone", check, optional=True)) is None
+        for note in downloader.root.rglob(".*"):
+            note.write_bytes(damage)
+        assert downloader.digest(URL) is downloader.digest(f"{URL}.gone") is None
+        assert downloader.fetch(URL, check).path.read_bytes() == BODY
+
+
+@pytest.mark.parametrize("extra", [{}, {"unknown": 1}])
+def test_notes_of_other_releases_need_no_download(server, downloader, source, extra):
+    path = downloader.root / "source.test/files/data.bin"
+    shutil.copytree(source.parent, path.parent)
+    note = {"url": URL, "final_url": URL, "sha256": file_digest(path), "size": len(BODY), "validators": {}}
+    beside(path, "json").write_text(json.dumps(note | extra))
+    assert downloader.fetch(URL, check).path == path
+    assert server.requests == []
+
+
+def spoil(path):
+    before = path.stat()
+    time.sleep(0.02)  # The clock of a file system ticks slowly.
+    path.write_bytes(bytes(before.st_size))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize("refresh", [False, True])
+def test_damage_that_keeps_size_and_time_heals(downloader, refresh):
+    spoil(downloader.fetch(URL, check).path)
+    assert downloader.fetch(URL, check, refresh=refresh).path.read_bytes() == BODY
+
+
+def test_damage_that_leaves_no_trace_heals_on_a_reread(downloader, monkeypatch):
+    monkeypatch.setattr(download, "_stamp", lambda _: "always")
+    spoil(downloader.fetch(URL, check).path)
+    monkeypatch.setattr(download, "_digest_at", lambda path, _: file_digest(path))
+    assert downloader.fetch(URL, check, reread=True).path.read_bytes() == BODY
+
+
+def test_a_damaged_copy_does_not_stand_for_an_expired_file(downloader, source):
+    spoil(downloader.fetch(URL, check).path)
+    source.unlink()
+    with pytest.raises(NotFoundError):
+        downloader.get(Remote(URL, check, expires=True))
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_a_copied_store_is_read_at_most_once(server, downloader, tmp_path, monkeypatch, writable):
+    kept, read = downloader.fetch(URL, check), []
+    copy = replace(
+        downloader, root=shutil.copytree(downloader.root, tmp_path / "copy", copy_function=shutil.copy)
+    )
+    monkeypatch.setattr(os, "access", lambda *_: writable)
+    monkeypatch.setattr(download, "_digest_at", lambda path, _: read.append(path) or kept.sha256)
+    assert {one.fetch(URL, check).sha256 for one in (downloader, copy, copy)} == {kept.sha256}
+    assert (len(read), len(server.requests)) == (writable, 1)
+
+
+@pytest.mark.parametrize(("limit", "size"), [(0, 9000), (4096, 9000), (8999, 9000), (100, 50)])
+def test_a_full_disk_keeps_the_earlier_file(server, source, tmp_path, limit, size):
+    downloader = Downloader(tmp_path / "raw", str(server.folder))
+    downloader.fetch(URL, check)
+    before = contents(downloader.root)
+    source.write_bytes(BODY[:size])
+    with pytest.raises(StoreError, match="Cannot write"), size_limit(limit):
+        downloader.fetch(URL, check, refresh=True)
+    assert contents(downloader.root) == before
+
+
+def test_what_a_folder_lacks_stays_known_when_it_moves(server, tmp_path):
+    downloader, gone = Downloader(tmp_path / "raw", str(server.folder)), f"{URL}.gone"
+    assert downloader.get(Remote(gone, check, optional=True)) is None
+    moved = shutil.copytree(server.folder, tmp_path / "moved")
+    assert replace(downloader, mirror=str(moved)).digest(gone) == ABSENT

@@ -84,3 +84,10 @@ def test_the_aleutians_get_a_box_on_each_side():
 def test_a_mirror_folder_cannot_answer(tmp_path):
     with pytest.raises(SettingError, match="ODPIPE_MIRROR is a folder"):
         overpass.download_pois(TRACTS, "latest", tmp_path / "answer.parquet", str(tmp_path))
+
+
+def test_a_damaged_answer_is_removed(tmp_path):
+    (path := tmp_path / "answer.parquet").write_bytes(bytes(100))
+    with pytest.raises(SourceError, match="Run again"):
+        overpass.read_pois(path)
+    assert not path.exists()
