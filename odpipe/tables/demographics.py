@@ -11,7 +11,7 @@ from odpipe.tables.state_files import StateFiles
 
 
 def state_demographics(files: StateFiles) -> layout.CountyTables:
-    tracts, estimates = files.tract_ids(), files.acs.read(files.paths("acs"))
+    tracts, estimates = files.tract_ids(), files.acs.estimates(files.paths("acs"))
     _check_tracts(tracts, estimates)
     values = evaluate(join_estimates(estimates, tracts))
     return layout.CountyTables(
