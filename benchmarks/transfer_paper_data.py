@@ -18,7 +18,7 @@ from odpipe.transfer.config import FlowConfig, TransferConfig
 from odpipe.transfer.experiments.evaluation import score_flows
 from odpipe.transfer.experiments.tables import summarise, with_spreads
 from odpipe.transfer.experiments.trials import FLOW_METRICS
-from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.registry import predict
 from odpipe.transfer.own_cities import read_task, transfer_flows
 
@@ -62,13 +62,13 @@ def main(samples):
         known = pd.DataFrame({"origin": zones[home], "destination": zones[work], "flow": truth[home, work]})
         tables = new_york, source_flows, shown, known
         flows = transfer_flows(*tables, source_complete=False, config=CONFIG, seed=seed)
-        bench = Workbench(read_task(*tables, source_complete=False), CONFIG, seed)
-        predictions = {method: predict(bench, method) for method in BASELINES}
+        context = MethodContext(read_task(*tables, source_complete=False), CONFIG, seed)
+        predictions = {method: predict(context, method) for method in BASELINES}
         predictions["ce_ofp"] = flows["flow"].to_numpy().reshape(truth.shape)
         rows += [
             {"model": method, "cells": cells, **dict(zip(FLOW_METRICS, scores, strict=True))}
             for method, prediction in predictions.items()
-            for cells, scores in score_flows(truth, prediction, bench.task.target.known).items()
+            for cells, scores in score_flows(truth, prediction, context.task.target.known).items()
         ]
     table = summarise(pd.DataFrame(rows), ["model", "cells"], FLOW_METRICS)
     print(with_spreads(table.sort_values("cells", kind="stable"), ["model", "cells"], FLOW_METRICS))

@@ -18,7 +18,7 @@ from odpipe.io.read_table import read_table
 from odpipe.io.table import UserTable, header_key
 from odpipe.transfer.cities import MIN_SOURCE_ZONES, City, Known, Source, Task
 from odpipe.transfer.config import TransferConfig
-from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.registry import predict
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def transfer_flows(
         source_complete: Whether a pair that `source_flows` does not list is 0, rather than unknown.
     """
     task = read_task(source_zones, source_flows, target_zones, target_flows, source_complete=source_complete)
-    flows = predict(Workbench(task, config or TransferConfig(), seed, Runtime(device)), "ce_ofp")
+    flows = predict(MethodContext(task, config or TransferConfig(), seed, Runtime(device)), "ce_ofp")
     flows[task.target.known[:2]] = task.target.known.flow
     return replace(task.target.area, flows=flows).flow_table()
 

@@ -7,7 +7,7 @@ import torch
 from odpipe.transfer.cities import City, Source, Task
 from odpipe.transfer.config import SearchConfig, TransferConfig, VaeConfig
 from odpipe.transfer.methods.cevae import CausalVae, encoder_inputs
-from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.reconstruction import fit_reconstruction
 from tests.support import make_area
 
@@ -50,7 +50,7 @@ def test_reconstruction_finds_what_can_be_known(name):
     config = TransferConfig(
         SearchConfig(steps=5), VaeConfig(latent_size=3, width=32, steps=120, learning_rate=0.02)
     )
-    found = fit_reconstruction(Workbench(Task(source, target), config), name)(target)
+    found = fit_reconstruction(MethodContext(Task(source, target), config), name)(target)
     errors = np.sqrt(np.mean((found.mean - source.scale(truth.features)[:, 1:4]) ** 2, axis=0))
     assert errors == pytest.approx([0.29, 0.39, 1], abs=0.17)
     if name.startswith("ce_vae"):

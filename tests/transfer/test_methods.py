@@ -11,8 +11,8 @@ from odpipe.transfer.config import FlowConfig
 from odpipe.transfer.experiments.evaluation import flow_scores, smape
 from odpipe.transfer.experiments.scenarios import Mask
 from odpipe.transfer.experiments.trials import ABLATIONS, MODELS
-from odpipe.transfer.methods.array_cache import Shelf
-from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.array_cache import ArrayCache
+from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.registry import predict
 from tests.support import make_area
 
@@ -23,36 +23,36 @@ MASK = Mask(0, 40, 150, "all")
 
 
 @pytest.fixture(scope="module")
-def shelf(tmp_path_factory):
-    return Shelf(tmp_path_factory.mktemp("shelf"))
+def cache(tmp_path_factory):
+    return ArrayCache(tmp_path_factory.mktemp("cache"))
 
 
-def bench_for(config, shelf, area=TARGET, mask=MASK):
-    return Workbench(mask.apply(SOURCE, City.of(area)), config, shelf=shelf)
+def context_for(config, cache, area=TARGET, mask=MASK):
+    return MethodContext(mask.apply(SOURCE, City.of(area)), config, cache=cache)
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_hidden_features_and_unknown_flows_change_no_prediction(method, tiny, shelf):
-    bench = bench_for(tiny, shelf)
-    target = bench.task.target
+def test_hidden_features_and_unknown_flows_change_no_prediction(method, tiny, cache):
+    context = context_for(tiny, cache)
+    target = context.task.target
     flows = TARGET.flows[::-1] + 50
     flows[target.known[:2]] = target.known.flow
     changed = replace(TARGET, features=np.where(np.isnan(target.features), 999, TARGET.features), flows=flows)
     assert (changed.features != TARGET.features).any(axis=0).sum() == 40
 
-    prediction = predict(bench, method)
+    prediction = predict(context, method)
     assert prediction.shape == (20, 20)
     assert prediction.min() >= 0
-    assert (predict(bench_for(tiny, shelf, changed), method) == prediction).all()
+    assert (predict(context_for(tiny, cache, changed), method) == prediction).all()
     assert (
-        predict(bench_for(tiny, shelf, replace(TARGET, flows=TARGET.flows * 2)), method) != prediction
+        predict(context_for(tiny, cache, replace(TARGET, flows=TARGET.flows * 2)), method) != prediction
     ).any()
 
 
 @pytest.mark.parametrize(("hidden", "known"), [(0, 0), (130, 1)])
-def test_the_extremes_of_a_mask(hidden, known, tiny, shelf):
+def test_the_extremes_of_a_mask(hidden, known, tiny, cache):
     methods = ["gravity", "gbrt", "gmel", "mf_gat", "ce_ofp", "gbrt_target", "odnet_calibrated"]
-    rows = flow_scores(bench_for(tiny, shelf, mask=Mask(0, hidden, known, "all")), City.of(TARGET), methods)
+    rows = flow_scores(context_for(tiny, cache, mask=Mask(0, hidden, known, "all")), City.of(TARGET), methods)
     assert {row["model"] for row in rows if row["status"] != "ok"} == (set() if known else {"gbrt_target"})
     assert all(0 < row["cpc"] < 1 for row in rows if row["status"] == "ok")
 
@@ -60,27 +60,33 @@ def test_the_extremes_of_a_mask(hidden, known, tiny, shelf):
 @pytest.mark.parametrize(
     ("county", "runs"), [("53033", True), ("17031", True), ("17043", True), ("36061", False)]
 )
-def test_the_shipped_weights_are_never_scored_where_they_were_trained(county, runs, tiny, shelf):
+def test_the_shipped_weights_are_never_scored_where_they_were_trained(county, runs, tiny, cache):
     area = replace(TARGET, id=county)
-    rows = flow_scores(bench_for(tiny, shelf, area), City.of(area), ["odnet_calibrated"])
+    rows = flow_scores(context_for(tiny, cache, area), City.of(area), ["odnet_calibrated"])
     assert ("cpc" in rows[0]) == runs
 
 
-def test_every_ablation_changes_the_prediction(tiny, shelf):
-    assert len({predict(bench_for(tiny, shelf), method).tobytes() for method in ABLATIONS}) == len(ABLATIONS)
+def test_every_ablation_changes_the_prediction(tiny, cache):
+    assert len({predict(context_for(tiny, cache), method).tobytes() for method in ABLATIONS}) == len(
+        ABLATIONS
+    )
 
 
-def test_the_shelf_changes_no_result(tiny, shelf):
-    assert (predict(bench_for(tiny, shelf), "ce_ofp") == predict(bench_for(tiny, Shelf()), "ce_ofp")).all()
+def test_the_cache_changes_no_result(tiny, cache):
+    assert (
+        predict(context_for(tiny, cache), "ce_ofp") == predict(context_for(tiny, ArrayCache()), "ce_ofp")
+    ).all()
 
 
 @pytest.mark.parametrize("loss", ["poisson", "mse"])
-def test_known_flows_teach_the_student(loss, tiny, shelf):
+def test_known_flows_teach_the_student(loss, tiny, cache):
     config = replace(
         tiny, flow=FlowConfig(1, 32, loss=loss, source_steps=3, target_steps=80, learning_rate=0.02)
     )
     without, taught = (
-        cpc(TARGET.flows, predict(bench_for(config, shelf, mask=replace(MASK, known_flows=known)), "ce_ofp"))
+        cpc(
+            TARGET.flows, predict(context_for(config, cache, mask=replace(MASK, known_flows=known)), "ce_ofp")
+        )
         for known in (0, 200)
     )
     assert taught > max(0.8, without + 0.1)
@@ -89,16 +95,16 @@ def test_known_flows_teach_the_student(loss, tiny, shelf):
 @pytest.mark.parametrize("method", ["ce_ofp", "vae_gat", "ae_gat", "gmel"])
 def test_training_works_in_the_precision_of_a_gpu(method, tiny, monkeypatch):
     monkeypatch.setattr(training, "mixed_precision", lambda _: torch.autocast("cpu", torch.bfloat16))
-    assert np.isfinite(predict(bench_for(tiny, Shelf()), method)).all()
+    assert np.isfinite(predict(context_for(tiny, ArrayCache()), method)).all()
 
 
-def test_scores_leave_out_the_given_pairs(tiny, shelf):
+def test_scores_leave_out_the_given_pairs(tiny, cache):
     truth = replace(TARGET, flows=np.where(TARGET.flows > 20, TARGET.flows, 0))
-    bench = bench_for(tiny, shelf, truth)
+    context = context_for(tiny, cache, truth)
     unknown = np.ones((20, 20), dtype=bool)
-    unknown[bench.task.target.known[:2]] = False
-    prediction = predict(bench, "gravity")
-    rows = flow_scores(bench, City.of(truth), ["gravity"])
+    unknown[context.task.target.known[:2]] = False
+    prediction = predict(context, "gravity")
+    rows = flow_scores(context, City.of(truth), ["gravity"])
     for row, cells in zip(rows, (unknown, unknown & (truth.flows > 0)), strict=True):
         assert row["cpc"] == pytest.approx(cpc(truth.flows[cells], prediction[cells]))
         assert row["rmse"] == pytest.approx(np.sqrt(np.mean((truth.flows - prediction)[cells] ** 2)))

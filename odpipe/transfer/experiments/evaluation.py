@@ -16,25 +16,31 @@ from odpipe.metrics import cpc
 from odpipe.states import SAMPLE_STATE
 from odpipe.transfer.cities import City, Known
 from odpipe.transfer.experiments.trials import CELLS, FLOW_METRICS
-from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.registry import predict
 
 log = logging.getLogger(__name__)
 
 
 def flow_scores(
-    bench: Workbench, truth: City, methods: Sequence[str], weights: str = ""
+    context: MethodContext, truth: City, methods: Sequence[str], weights: str = ""
 ) -> list[dict[str, Any]]:
     """A row for each method and each of `CELLS`. `weights` is a digest of the shipped model."""
-    task, rows = bench.task, []
+    task, rows = context.task, []
     cities = [city.digest for city in (*task.source.parts, task.target, truth)]
     for method in methods:
         if why := _obstacle(task.target, method):
             rows += [{"model": method, "cells": cells, "status": f"not run: {why}"} for cells in CELLS]
             continue
-        recipe = [method, cities, asdict(bench.config), bench.seed, method == "odnet_calibrated" and weights]
-        scores = bench.shelf.get(__name__, recipe, partial(_score, bench, truth, method))
-        log.info("Scored %s on %s, mask %d: CPC %.3f", method, truth.area.id, bench.seed, scores["all"][-1])
+        recipe = [
+            method,
+            cities,
+            asdict(context.config),
+            context.seed,
+            method == "odnet_calibrated" and weights,
+        ]
+        scores = context.cache.get(__name__, recipe, partial(_score, context, truth, method))
+        log.info("Scored %s on %s, mask %d: CPC %.3f", method, truth.area.id, context.seed, scores["all"][-1])
         rows += [
             {"model": method, "cells": cells, "status": "ok"}
             | dict(zip(FLOW_METRICS, scores[cells].tolist(), strict=True))
@@ -73,8 +79,8 @@ def _obstacle(target: City, method: str) -> str | None:
     return "no flow is known" if method == "gbrt_target" and not target.known.size else None
 
 
-def _score(bench: Workbench, truth: City, method: str) -> Arrays:
-    prediction = predict(bench, method)
+def _score(context: MethodContext, truth: City, method: str) -> Arrays:
+    prediction = predict(context, method)
     if not np.isfinite(prediction).all():
         raise FitError(f"{method} predicted non-finite flows in {truth.area.id}. Give it more known flows.")
-    return score_flows(truth.known.flow.reshape(prediction.shape), prediction, bench.task.target.known)
+    return score_flows(truth.known.flow.reshape(prediction.shape), prediction, context.task.target.known)

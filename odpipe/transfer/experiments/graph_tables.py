@@ -57,7 +57,7 @@ def _write(study: Study, cities: list[tuple[str, ...]], staging: Path) -> dict[s
         name, source = city_name(counties), study.source(counties)
         log.info("The causal graph of %s: %d features, %d zones", name, *source.values.shape[::-1])
         with claim(study.settings.device, neural=False):
-            graph = source_graph(source, study.config.search, study.shelf)
+            graph = source_graph(source, study.config.search, study.cache)
         graphs[name] = weights = np.zeros((len(FEATURE_NAMES),) * 2)
         weights[np.ix_(source.usable, source.usable)] = graph.weights
         rows["causal_graph"] += [

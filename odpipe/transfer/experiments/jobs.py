@@ -56,7 +56,7 @@ def _run(study: Study, job: Job, name: str, staging: Path) -> dict[str, Any]:
         learning_curves,
         reconstruction_scores,
     )
-    from odpipe.transfer.methods.context import Workbench
+    from odpipe.transfer.methods.context import MethodContext
 
     scenario, started = study.scenarios[job.scenario], time.process_time()
     source, truth = study.source(scenario.sources), study.cities[scenario.target]
@@ -70,18 +70,18 @@ def _run(study: Study, job: Job, name: str, staging: Path) -> dict[str, Any]:
         for value, mask, config, methods in trials(job.experiment, study.mask(job.seed), study.config):
             if job.experiment == "hidden_features" and value >= source.usable.sum():
                 continue
-            bench = Workbench(mask.apply(source, truth), config, job.seed, runtime, study.shelf)
-            if job.experiment == "known_flows" and bench.task.target.known.size < value:
+            context = MethodContext(mask.apply(source, truth), config, job.seed, runtime, study.cache)
+            if job.experiment == "known_flows" and context.task.target.known.size < value:
                 continue
-            given = {"value": value, "known_flows": bench.task.target.known.size}
+            given = {"value": value, "known_flows": context.task.target.known.size}
             scores["flows"] += [
-                row | given for row in flow_scores(bench, truth, methods, value_digest(weights_digests()))
+                row | given for row in flow_scores(context, truth, methods, value_digest(weights_digests()))
             ]
             if job.experiment == TABLES:
-                scores["reconstruction"] = reconstruction_scores(bench, truth)
+                scores["reconstruction"] = reconstruction_scores(context, truth)
             if job.experiment == TABLES and job.seed == 0:
-                scores["feature_spread"] = feature_spreads(bench, truth)
+                scores["feature_spread"] = feature_spreads(context, truth)
                 for model in ("vae", "ce_vae"):
-                    scores["reconstruction_curves"] += learning_curves(bench, truth, model)
+                    scores["reconstruction_curves"] += learning_curves(context, truth, model)
     write_json(staging / f".{name}.json", scores)
     return {"cpu_seconds": time.process_time() - started, "device": runtime.device}

@@ -13,7 +13,7 @@ from odpipe.transfer.cities import MIN_SOURCE_ZONES, City, Source
 from odpipe.transfer.config import SHORT_SCHEDULE, TransferConfig
 from odpipe.transfer.experiments.scenarios import Mask, Scenario, select_scenarios
 from odpipe.transfer.experiments.trials import SWEEPS, TABLES, select_experiments
-from odpipe.transfer.methods.array_cache import Shelf
+from odpipe.transfer.methods.array_cache import ArrayCache
 
 
 class Job(NamedTuple):
@@ -52,8 +52,8 @@ class Study:
         return SHORT_SCHEDULE if self.settings.synthetic else TransferConfig()
 
     @property
-    def shelf(self) -> Shelf:
-        return Shelf(self.root)
+    def cache(self) -> ArrayCache:
+        return ArrayCache(self.root)
 
     @property
     def labels(self) -> dict[str, str]:

@@ -14,7 +14,7 @@ from odpipe.storage.outputs import Output
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ArrayCache:
     """Keeps arrays under `root`, or nothing if there is none."""
 
     root: Path | None = None

@@ -17,7 +17,7 @@ from odpipe.models.inputs.pair_tables import PairTable, even_flow, pair_rows, pr
 from odpipe.models.inputs.pairs import PAIR_INPUTS
 from odpipe.models.trees import BoostingConfig, boost
 from odpipe.transfer.cities import City, Known
-from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.pair_training import PairBatch, train_on_pairs, view_of
 
 Describe = Callable[[City], Floats]
@@ -26,36 +26,38 @@ _PAIRS_PER_SOURCE_PART = 2500
 _MOST_PAIRS = 200_000
 
 
-def gravity(bench: Workbench) -> Floats:
+def gravity(context: MethodContext) -> Floats:
     """Masses are products of powers of the observed features, and flows decay by a power of distance."""
-    table, _ = _tables(bench, _teaching_cities(bench), bench.task.observed)
+    table, _ = _tables(context, _teaching_cities(context), context.task.observed)
     columns = slice(table.inputs.shape[1] - len(PAIR_INPUTS) + PAIR_INPUTS.index("distance") + 1)
     ratio = table.ratio + 1e-9  # All zeros would have no fit.
     model = PoissonRegressor(alpha=0.01 * ratio.mean(), solver="newton-cholesky")
     model.fit(table.inputs[:, columns].astype(np.float64), ratio)
-    return _predict(bench, bench.task.observed, lambda inputs: model.predict(inputs[:, columns]))
+    return _predict(context, context.task.observed, lambda inputs: model.predict(inputs[:, columns]))
 
 
-def gbrt(bench: Workbench) -> Floats:
+def gbrt(context: MethodContext) -> Floats:
     """Trees on pairs of both cities, with an input that tells which."""
-    task = bench.task
+    task = context.task
 
     def describe(city: City) -> Floats:
         return np.pad(task.observed(city), ((0, 0), (0, 1)), constant_values=city is task.target)
 
-    return _boosted(bench, [city for city in (*task.source.parts, task.target) if city.known.size], describe)
+    return _boosted(
+        context, [city for city in (*task.source.parts, task.target) if city.known.size], describe
+    )
 
 
-def gbrt_target(bench: Workbench) -> Floats:
-    return _boosted(bench, [bench.task.target], bench.task.observed)
+def gbrt_target(context: MethodContext) -> Floats:
+    return _boosted(context, [context.task.target], context.task.observed)
 
 
-def gmel(bench: Workbench) -> Floats:
+def gmel(context: MethodContext) -> Floats:
     """The benchmark's GMEL, with inflows and outflows taken over the known pairs of each step."""
-    task, config, cities = bench.task, bench.config.flow, _teaching_cities(bench)
-    views = {city: view_of(bench, city, task.observed(city)) for city in {*cities, task.target}}
+    task, config, cities = context.task, context.config.flow, _teaching_cities(context)
+    views = {city: view_of(context, city, task.observed(city)) for city in {*cities, task.target}}
     sizes = GmelConfig(layers=config.layers, width=config.width, dropout=config.dropout)
-    network = bench.start(lambda: Embeddings(int((~task.hidden).sum()), sizes))
+    network = context.start(lambda: Embeddings(int((~task.hidden).sum()), sizes))
 
     def embed(city: City) -> list[Tensor]:
         return [
@@ -76,16 +78,18 @@ def gmel(bench: Workbench) -> Floats:
     def flows(batch: PairBatch) -> Tensor:
         return root_ratio(batch, *embed(batch.view.city)).clamp(min=0).square() * batch.even
 
-    train_on_pairs(bench, network, [views[city] for city in cities], loss, flows, config.target_steps, "gmel")
+    train_on_pairs(
+        context, network, [views[city] for city in cities], loss, flows, config.target_steps, "gmel"
+    )
     with torch.no_grad():
-        return _boosted(bench, cities, lambda city: torch.cat(embed(city), dim=1).cpu().numpy())
+        return _boosted(context, cities, lambda city: torch.cat(embed(city), dim=1).cpu().numpy())
 
 
-def odnet_calibrated(bench: Workbench) -> Floats:
+def odnet_calibrated(context: MethodContext) -> Floats:
     """The shipped weights on what the target shows. Its features must be those of odpipe's catalogue."""
-    target = bench.task.target
+    target = context.task.target
     area = replace(target.area, features=target.features)
-    return calibrate(area, load_shipped(bench.runtime).predict(area), *target.known)
+    return calibrate(area, load_shipped(context.runtime).predict(area), *target.known)
 
 
 def _margin_error(head: Tensor, zone: Tensor, ratio: Tensor) -> Tensor:
@@ -93,33 +97,35 @@ def _margin_error(head: Tensor, zone: Tensor, ratio: Tensor) -> Tensor:
     return (1 + head[:, 0].float() - mean.sqrt()).square().index_select(0, zone).mean()
 
 
-def _teaching_cities(bench: Workbench) -> list[City]:
+def _teaching_cities(context: MethodContext) -> list[City]:
     """The target, as in the paper, or the source if the target has no known flow."""
-    return [bench.task.target] if bench.task.target.known.size else bench.task.source.parts_with_flows
+    return [context.task.target] if context.task.target.known.size else context.task.source.parts_with_flows
 
 
-def _boosted(bench: Workbench, cities: Sequence[City], describe: Describe) -> Floats:
-    training, held_out = _tables(bench, cities, describe)
+def _boosted(context: MethodContext, cities: Sequence[City], describe: Describe) -> Floats:
+    training, held_out = _tables(context, cities, describe)
     if not training.ratio.any():
-        return np.zeros((len(bench.task.target),) * 2)
-    config = BoostingConfig(trees=bench.config.trees, leaves=31, min_pairs_per_leaf=10, shrinkage=0.08)
+        return np.zeros((len(context.task.target),) * 2)
+    config = BoostingConfig(trees=context.config.trees, leaves=31, min_pairs_per_leaf=10, shrinkage=0.08)
     return _predict(
-        bench, describe, boost(BoostedTrees(config, bench.seed, bench.runtime), training, held_out)
+        context, describe, boost(BoostedTrees(config, context.seed, context.runtime), training, held_out)
     )
 
 
-def _predict(bench: Workbench, describe: Describe, predict_ratio: Callable[[Floats], Floats]) -> Floats:
-    return predict_pairs(bench.task.target.area, lambda _: describe(bench.task.target), predict_ratio)
+def _predict(context: MethodContext, describe: Describe, predict_ratio: Callable[[Floats], Floats]) -> Floats:
+    return predict_pairs(context.task.target.area, lambda _: describe(context.task.target), predict_ratio)
 
 
-def _tables(bench: Workbench, cities: Sequence[City], describe: Describe) -> tuple[PairTable, PairTable]:
+def _tables(
+    context: MethodContext, cities: Sequence[City], describe: Describe
+) -> tuple[PairTable, PairTable]:
     """Pairs to learn from, and pairs to stop by: the target's alone, if it has any."""
     training, held_out = [], []
     for city in cities:
-        most = _MOST_PAIRS if city is bench.task.target else _PAIRS_PER_SOURCE_PART
-        zones, (learn, check) = describe(city), city.known.split(bench.seed)
+        most = _MOST_PAIRS if city is context.task.target else _PAIRS_PER_SOURCE_PART
+        zones, (learn, check) = describe(city), city.known.split(context.seed)
         training.append(_table(city, zones, learn.first(most)))
-        if city in _teaching_cities(bench):
+        if city in _teaching_cities(context):
             held_out.append(_table(city, zones, check.first(most)))
     first, second = (
         PairTable(*map(np.concatenate, zip(*parts, strict=True))) for parts in (training, held_out)

@@ -1,4 +1,4 @@
-"""What every method works with: the task, the settings, a device and the shelf."""
+"""What every method works with: the task, the settings, a device and the cache."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,18 +13,18 @@ from odpipe.compute.runtime import Runtime
 from odpipe.models.nn.training import seeded
 from odpipe.transfer.cities import Task
 from odpipe.transfer.config import TransferConfig
-from odpipe.transfer.methods.array_cache import Shelf
+from odpipe.transfer.methods.array_cache import ArrayCache
 
 NetworkT = TypeVar("NetworkT", bound=nn.Module)
 
 
 @dataclass(frozen=True)
-class Workbench:
+class MethodContext:
     task: Task
     config: TransferConfig
     seed: int = 0
     runtime: Runtime = field(default_factory=Runtime)
-    shelf: Shelf = field(default_factory=Shelf)
+    cache: ArrayCache = field(default_factory=ArrayCache)
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
         dtype = torch.float32 if array.dtype.kind == "f" else None
@@ -35,11 +35,11 @@ class Workbench:
             return build().to(self.runtime.device).eval()
 
     def fit_once(self, network: nn.Module, fit: Callable[[], object], module: str, recipe: Any) -> None:
-        """Call `fit`, unless the shelf has `network`'s weights. The seed is added to `recipe`."""
+        """Call `fit`, unless the cache has `network`'s weights. The seed is added to `recipe`."""
 
         def make() -> Arrays:
             fit()
             return {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
 
-        state = self.shelf.get(module, [recipe, self.seed], make)
+        state = self.cache.get(module, [recipe, self.seed], make)
         network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})

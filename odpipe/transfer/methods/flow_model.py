@@ -17,7 +17,7 @@ from odpipe.models.inputs.pairs import PAIR_INPUTS
 from odpipe.models.nn.attention import GraphEncoder
 from odpipe.transfer.cities import City, array_digest
 from odpipe.transfer.config import FlowConfig
-from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.pair_training import PairBatch, View, train_on_pairs, view_of
 
 _LARGEST_LOG_RATIO = 15.0
@@ -77,42 +77,46 @@ def flow_loss(flows: Tensor, batch: PairBatch, config: FlowConfig) -> Tensor:
 
 
 def predict_with_attention(
-    bench: Workbench, describe: Callable[[City], Floats], name: str, *, distil: bool
+    context: MethodContext, describe: Callable[[City], Floats], name: str, *, distil: bool
 ) -> Floats:
     """The target's matrix from the zone inputs that `describe` gives. Without `distil`, plain fine-tuning."""
-    target = view_of(bench, bench.task.target, describe(bench.task.target))
-    network = _teacher(bench, describe)
+    target = view_of(context, context.task.target, describe(context.task.target))
+    network = _teacher(context, describe)
     if target.city.known.size:
-        network = _student(bench, network, target, name, distil=distil)
+        network = _student(context, network, target, name, distil=distil)
     with torch.no_grad():
         embeddings = network.states(target)[-1].cpu().numpy()
         return predict_pairs(
             target.city.area,
             lambda _: embeddings,
-            lambda pairs: network.ratio(bench.tensor(pairs)).cpu().numpy(),
+            lambda pairs: network.ratio(context.tensor(pairs)).cpu().numpy(),
         )
 
 
-def _teacher(bench: Workbench, describe: Callable[[City], Floats]) -> FlowNetwork:
-    config, parts = bench.config.flow, bench.task.source.parts_with_flows
+def _teacher(context: MethodContext, describe: Callable[[City], Floats]) -> FlowNetwork:
+    config, parts = context.config.flow, context.task.source.parts_with_flows
     inputs = [describe(part) for part in parts]
-    network = bench.start(lambda: FlowNetwork(inputs[0].shape[1], config))
+    network = context.start(lambda: FlowNetwork(inputs[0].shape[1], config))
 
     def loss(batch: PairBatch) -> Tensor:
         return flow_loss(network.flows(batch), batch, config)
 
     def fit() -> None:
-        views = [view_of(bench, part, zones) for part, zones in zip(parts, inputs, strict=True)]
-        train_on_pairs(bench, network, views, loss, network.flows, config.source_steps, "teacher")
+        views = [view_of(context, part, zones) for part, zones in zip(parts, inputs, strict=True)]
+        train_on_pairs(context, network, views, loss, network.flows, config.source_steps, "teacher")
 
     settings = asdict(replace(config, distillation_weight=0, target_steps=0))
-    bench.fit_once(network, fit, __name__, [[part.digest for part in parts], array_digest(inputs), settings])
+    context.fit_once(
+        network, fit, __name__, [[part.digest for part in parts], array_digest(inputs), settings]
+    )
     return network
 
 
-def _student(bench: Workbench, teacher: FlowNetwork, target: View, name: str, *, distil: bool) -> FlowNetwork:
-    config, student = bench.config.flow, copy.deepcopy(teacher)
-    bridges = bench.start(lambda: nn.ModuleList(Distillation(config.width) for _ in range(config.layers)))
+def _student(
+    context: MethodContext, teacher: FlowNetwork, target: View, name: str, *, distil: bool
+) -> FlowNetwork:
+    config, student = context.config.flow, copy.deepcopy(teacher)
+    bridges = context.start(lambda: nn.ModuleList(Distillation(config.width) for _ in range(config.layers)))
     with torch.no_grad():
         lessons = teacher.states(target)
 
@@ -125,5 +129,5 @@ def _student(bench: Workbench, teacher: FlowNetwork, target: View, name: str, *,
         return error + config.distillation_weight * torch.stack(layers).mean()
 
     both = nn.ModuleList([student, bridges])
-    train_on_pairs(bench, both, [target], loss, student.flows, config.target_steps, name)
+    train_on_pairs(context, both, [target], loss, student.flows, config.target_steps, name)
     return student

@@ -8,7 +8,7 @@ import numpy as np
 from odpipe.area import Arrays, Flags, Floats
 from odpipe.transfer.cities import Source, array_digest
 from odpipe.transfer.config import SearchConfig
-from odpipe.transfer.methods.array_cache import Shelf
+from odpipe.transfer.methods.array_cache import ArrayCache
 
 
 class CausalGraph(NamedTuple):
@@ -18,16 +18,16 @@ class CausalGraph(NamedTuple):
     history: Floats
 
 
-def source_graph(source: Source, config: SearchConfig, shelf: Shelf) -> CausalGraph:
+def source_graph(source: Source, config: SearchConfig, cache: ArrayCache) -> CausalGraph:
     """Among the source's usable features."""
 
     def search() -> Arrays:
-        # A graph from the shelf needs no torch.
+        # A graph from the cache needs no torch.
         from odpipe.transfer.methods.search import search_graph
 
         return CausalGraph(*search_graph(source.values, config))._asdict()
 
-    return CausalGraph(**shelf.get(__name__, [array_digest([source.values]), asdict(config)], search))
+    return CausalGraph(**cache.get(__name__, [array_digest([source.values]), asdict(config)], search))
 
 
 def skeleton(weights: Floats) -> Flags:

@@ -13,7 +13,7 @@ from odpipe.models.nn.attention import Graph, neighbour_graph
 from odpipe.models.nn.batching import Batch
 from odpipe.models.nn.training import Schedule, train
 from odpipe.transfer.cities import City, Known
-from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.context import MethodContext
 
 _NEIGHBOURS = 5
 _MOST_HELD_OUT = 5000
@@ -38,13 +38,13 @@ class PairBatch(NamedTuple):
     flow: Tensor
 
 
-def view_of(bench: Workbench, city: City, zones: Floats) -> View:
-    graph = neighbour_graph(Batch.of(city.area, zones, bench.runtime.device), _NEIGHBOURS)
-    return View(city, bench.tensor(zones), graph)
+def view_of(context: MethodContext, city: City, zones: Floats) -> View:
+    graph = neighbour_graph(Batch.of(city.area, zones, context.runtime.device), _NEIGHBOURS)
+    return View(city, context.tensor(zones), graph)
 
 
 def train_on_pairs(
-    bench: Workbench,
+    context: MethodContext,
     network: nn.Module,
     views: Sequence[View],
     loss: Callable[[PairBatch], Tensor],
@@ -53,26 +53,27 @@ def train_on_pairs(
     stage: str,
 ) -> None:
     """A step takes one city. The weights that are kept have the best CPC on held-out known pairs."""
-    config = bench.config.flow
-    training, held_out = zip(*(view.city.known.split(bench.seed) for view in views), strict=True)
+    config = context.config.flow
+    training, held_out = zip(*(view.city.known.split(context.seed) for view in views), strict=True)
     checks = [
-        _batch(bench, view, known.first(_MOST_HELD_OUT)) for view, known in zip(views, held_out, strict=True)
+        _batch(context, view, known.first(_MOST_HELD_OUT))
+        for view, known in zip(views, held_out, strict=True)
     ]
 
     def step(rng: np.random.Generator) -> Tensor:
         part = int(rng.integers(len(views)))
         known = training[part]
         chosen = rng.choice(known.size, min(known.size, config.pairs_per_step), replace=False)
-        return loss(_batch(bench, views[part], known.take(chosen)))
+        return loss(_batch(context, views[part], known.take(chosen)))
 
     def validate() -> float:
         return float(np.mean([cpc(batch.flow.cpu().numpy(), flows(batch).cpu().numpy()) for batch in checks]))
 
     schedule = Schedule(steps, config.learning_rate, checks=5)
-    train(network, step, validate, schedule, stage=stage, seed=bench.seed, runtime=bench.runtime)
+    train(network, step, validate, schedule, stage=stage, seed=context.seed, runtime=context.runtime)
 
 
-def _batch(bench: Workbench, view: View, known: Known) -> PairBatch:
+def _batch(context: MethodContext, view: View, known: Known) -> PairBatch:
     origin, destination, flow = known
     inputs, even = view.city.geometry.inputs(origin, destination), even_flow(view.city.area)[origin]
-    return PairBatch(view, *map(bench.tensor, (origin, destination, inputs, even, flow)))
+    return PairBatch(view, *map(context.tensor, (origin, destination, inputs, even, flow)))

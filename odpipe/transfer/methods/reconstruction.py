@@ -14,7 +14,7 @@ from odpipe.models.nn.training import Schedule, seeded, train
 from odpipe.transfer.cities import City, array_digest, split
 from odpipe.transfer.methods.autoencoders import Autoencoder, Reconstructor, Vae
 from odpipe.transfer.methods.cevae import CausalVae
-from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.graphs import source_graph
 
 
@@ -33,18 +33,20 @@ Watch = Callable[[int, Reconstruct], None]
 _CHECKS = 10
 
 
-def fit_reconstruction(bench: Workbench, name: str, watch: Watch | None = None) -> Reconstruct:
+def fit_reconstruction(context: MethodContext, name: str, watch: Watch | None = None) -> Reconstruct:
     """`name` is one of `experiments.RECONSTRUCTORS`. `watch` sees a network at each check, with its step."""
-    if name == "mean" or not bench.task.hidden.any():
-        return lambda city: _point_estimate(np.zeros((len(city), bench.task.hidden.sum()), dtype=np.float32))
+    if name == "mean" or not context.task.hidden.any():
+        return lambda city: _point_estimate(
+            np.zeros((len(city), context.task.hidden.sum()), dtype=np.float32)
+        )
     if name == "mf":
-        return _factorise(bench)
-    return partial(_infer, bench, _fit_network(bench, name, watch))
+        return _factorise(context)
+    return partial(_infer, context, _fit_network(context, name, watch))
 
 
-def _infer(bench: Workbench, network: Reconstructor, city: City) -> Reconstruction:
-    with torch.no_grad(), seeded(bench.seed, bench.runtime.device):
-        hidden, latent = network.infer(bench.tensor(bench.task.observed(city)))
+def _infer(context: MethodContext, network: Reconstructor, city: City) -> Reconstruction:
+    with torch.no_grad(), seeded(context.seed, context.runtime.device):
+        hidden, latent = network.infer(context.tensor(context.task.observed(city)))
     mean, *rest = (part.cpu().numpy() for part in (*hidden, *latent))
     return _point_estimate(mean) if isinstance(network, Autoencoder) else Reconstruction(mean, *rest)
 
@@ -53,9 +55,9 @@ def _point_estimate(mean: Floats) -> Reconstruction:
     return Reconstruction(mean, *[mean[:, :0]] * 3)
 
 
-def _factorise(bench: Workbench) -> Reconstruct:
+def _factorise(context: MethodContext) -> Reconstruct:
     """Factors of the source's table, and a ridge fit of each zone's loadings to its observed features."""
-    task, rank = bench.task, bench.config.vae.latent_size
+    task, rank = context.task, context.config.vae.latent_size
     _, strengths, patterns = np.linalg.svd(task.source.values, full_matrices=False)
     variances = strengths**2 / len(task.source.values)
     factors = patterns[:rank] * np.sqrt(variances[:rank, None])
@@ -64,46 +66,46 @@ def _factorise(bench: Workbench) -> Reconstruct:
     return lambda city: _point_estimate((task.observed(city) @ weights).astype(np.float32))
 
 
-def _fit_network(bench: Workbench, name: str, watch: Watch | None) -> Reconstructor:
-    task, config = bench.task, bench.config.vae
+def _fit_network(context: MethodContext, name: str, watch: Watch | None) -> Reconstructor:
+    task, config = context.task, context.config.vae
     if name == "ce_vae_no_auxiliary_loss":
         config = replace(config, beta=0)
     sizes = int((~task.hidden).sum()), int(task.hidden.sum())
-    edges = _edges(bench) if name in ("ce_vae", "ce_vae_no_auxiliary_loss") else None
+    edges = _edges(context) if name in ("ce_vae", "ce_vae_no_auxiliary_loss") else None
     plain: dict[str, Callable[..., Reconstructor]] = {"ae": Autoencoder, "vae": Vae}
-    network = bench.start(
+    network = context.start(
         lambda: plain[name](*sizes, config) if name in plain else CausalVae(*sizes, config, edges)
     )
-    observed, hidden = (bench.tensor(task.source.values[:, part]) for part in (~task.hidden, task.hidden))
-    training, held_out = split(len(observed), bench.seed)
+    observed, hidden = (context.tensor(task.source.values[:, part]) for part in (~task.hidden, task.hidden))
+    training, held_out = split(len(observed), context.seed)
     steps_done = 0
 
     def loss(rng: np.random.Generator) -> Tensor:
         nonlocal steps_done
         steps_done += 1
-        zones = bench.tensor(rng.choice(training, config.zones_per_step))
+        zones = context.tensor(rng.choice(training, config.zones_per_step))
         return network.loss(observed[zones], hidden[zones]).mean() / sum(sizes)
 
     def validate() -> float:
         if watch:
-            watch(steps_done, partial(_infer, bench, network))
-        zones = bench.tensor(held_out)
+            watch(steps_done, partial(_infer, context, network))
+        zones = context.tensor(held_out)
         return float(network.infer(observed[zones]).hidden.log_density(hidden[zones]).mean())
 
     schedule = Schedule(config.steps, config.learning_rate, checks=_CHECKS)
     data = array_digest([task.source.values, task.hidden, *([] if edges is None else [edges])])
     fit = partial(
-        train, network, loss, validate, schedule, stage=name, seed=bench.seed, runtime=bench.runtime
+        train, network, loss, validate, schedule, stage=name, seed=context.seed, runtime=context.runtime
     )
     if watch:
         fit()
     else:
-        bench.fit_once(network, fit, __name__, [name, asdict(config), data])
+        context.fit_once(network, fit, __name__, [name, asdict(config), data])
     return network
 
 
-def _edges(bench: Workbench) -> Flags:
+def _edges(context: MethodContext) -> Flags:
     """The source's graph, with the observed features first."""
-    order = np.argsort(bench.task.hidden, kind="stable")
-    weights = source_graph(bench.task.source, bench.config.search, bench.shelf).weights
+    order = np.argsort(context.task.hidden, kind="stable")
+    weights = source_graph(context.task.source, context.config.search, context.cache).weights
     return np.asarray(weights[np.ix_(order, order)] != 0)

@@ -7,7 +7,7 @@ import numpy as np
 from odpipe.area import Floats
 from odpipe.transfer.cities import City
 from odpipe.transfer.methods import baselines
-from odpipe.transfer.methods.context import Workbench
+from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.flow_model import predict_with_attention
 from odpipe.transfer.methods.reconstruction import fit_reconstruction
 
@@ -44,15 +44,15 @@ _BASELINES = {
 }
 
 
-def predict(bench: Workbench, method: str) -> Floats:
+def predict(context: MethodContext, method: str) -> Floats:
     """The target's (N, N) matrix."""
     if method in _BASELINES:
-        return _BASELINES[method](bench)
+        return _BASELINES[method](context)
     reconstructor, inputs, distil = _ATTENTION[method]
-    reconstruct = fit_reconstruction(bench, reconstructor)
+    reconstruct = fit_reconstruction(context, reconstructor)
 
     def describe(city: City) -> Floats:
         found = reconstruct(city)
-        return np.hstack([bench.task.observed(city), *(getattr(found, name) for name in inputs)])
+        return np.hstack([context.task.observed(city), *(getattr(found, name) for name in inputs)])
 
-    return predict_with_attention(bench, describe, method, distil=distil)
+    return predict_with_attention(context, describe, method, distil=distil)
