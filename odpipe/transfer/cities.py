@@ -11,9 +11,9 @@ import numpy as np
 from odpipe.area import Area, Flags, Floats, Integers
 from odpipe.features import FEATURE_NAMES
 from odpipe.models.inputs.pairs import PairGeometry
+from odpipe.models.inputs.scaling import Standardiser
 
 MIN_SOURCE_ZONES = 20
-_LIMIT_IN_DEVIATIONS = 6
 _HELD_OUT_SHARE = 0.1
 
 
@@ -84,10 +84,9 @@ class Source:
     def __init__(self, parts: Sequence[City]) -> None:
         self.parts = tuple(parts)
         features = np.vstack([part.features for part in parts])
-        logs = np.ma.masked_invalid(_signed_log(features))
-        self.usable: Flags = logs.std(axis=0).filled(0) > 1e-6
-        self._mean = logs.mean(axis=0).filled(0)[self.usable]
-        self._deviation = logs.std(axis=0).filled(0)[self.usable]
+        scaler = Standardiser.fit(_signed_log(features))
+        self.usable: Flags = scaler.deviation > 1e-6
+        self._scaler = scaler.take(self.usable)
         self.values = np.nan_to_num(self.scale(features))
 
     @property
@@ -96,9 +95,7 @@ class Source:
 
     def scale(self, features: Floats) -> Floats:
         """Standard scores of the logs of the usable features. Unknown stays NaN."""
-        scores = (_signed_log(features[:, self.usable]) - self._mean) / self._deviation
-        clipped: Floats = np.clip(scores, -_LIMIT_IN_DEVIATIONS, _LIMIT_IN_DEVIATIONS).astype(np.float32)
-        return clipped
+        return self._scaler(_signed_log(features[:, self.usable]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from odpipe.area import Area, Arrays, Flags, Floats
 from odpipe.compute.blocks import row_blocks
 from odpipe.features import FEATURE_NAMES, FEATURES
 from odpipe.models.inputs.pairs import PAIR_INPUTS, residents, spacing_m
+from odpipe.models.inputs.scaling import Standardiser
 
 # A zone input is named `<group>/<column>`. Stored fits hold these names, so a name never changes its meaning.
 ZONE_INPUTS = (
@@ -37,7 +38,6 @@ _IS_BUSINESS = (_GROUPS == "poi") & ~np.isin(FEATURE_NAMES, ["poi_residential", 
 _MASSES = ("residents", "businesses")
 _REACHES_M = (1500, 5000, 15000)
 _ACCESS = [f"{mass}_{end}" for end in (*(f"within_{m}m" for m in _REACHES_M), "distance") for mass in _MASSES]
-_LIMIT_IN_DEVIATIONS = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,19 +66,16 @@ class Preprocessor:
 
     features: Sequence[str]
     inputs: Sequence[str]
-    mean: Floats
-    deviation: Floats
+    scaler: Standardiser
 
     @classmethod
     def fit(cls, areas: Sequence[Area], groups: Sequence[str] = ZONE_INPUTS) -> Self:
         seen = np.any([np.isfinite(area.features).any(axis=0) for area in areas], axis=0)
         names, _ = _raw_inputs(areas[0], seen)
-        inputs = np.ma.masked_invalid(np.concatenate([_raw_inputs(area, seen)[1] for area in areas]))
-        mean = inputs.mean(axis=0, dtype=np.float64).filled(0)
-        deviation = inputs.std(axis=0, dtype=np.float64).filled(0)
-        kept = (deviation > 1e-4) & [name.partition("/")[0] in groups for name in names]
+        scaler = Standardiser.fit(np.concatenate([_raw_inputs(area, seen)[1] for area in areas]))
+        kept = (scaler.deviation > 1e-4) & [name.partition("/")[0] in groups for name in names]
         features = np.array(FEATURE_NAMES)[seen].tolist()
-        return cls(features, np.array(names)[kept].tolist(), mean[kept], deviation[kept])
+        return cls(features, np.array(names)[kept].tolist(), scaler.take(kept))
 
     @property
     def width(self) -> int:
@@ -89,17 +86,15 @@ class Preprocessor:
         seen = set(self.features)
         names, values = _raw_inputs(area, np.array([name in seen for name in FEATURE_NAMES]))
         column = {name: number for number, name in enumerate(names)}
-        scaled = (values[:, [column[name] for name in self.inputs]] - self.mean) / self.deviation
-        scaled[np.isnan(scaled)] = 0
-        inputs: Floats = np.clip(scaled, -_LIMIT_IN_DEVIATIONS, _LIMIT_IN_DEVIATIONS).astype(np.float32)
-        return inputs
+        return np.nan_to_num(self.scaler(values[:, [column[name] for name in self.inputs]]))
 
     def state(self) -> Arrays:
-        return {name: np.array(value) for name, value in vars(self).items()}
+        return {"features": np.array(self.features), "inputs": np.array(self.inputs), **self.scaler._asdict()}
 
     @classmethod
     def restore(cls, state: Arrays) -> Self:
-        return cls(state["features"].tolist(), state["inputs"].tolist(), state["mean"], state["deviation"])
+        scaler = Standardiser(state["mean"], state["deviation"])
+        return cls(state["features"].tolist(), state["inputs"].tolist(), scaler)
 
 
 def _raw_inputs(area: Area, seen: Flags) -> tuple[list[str], Floats]:

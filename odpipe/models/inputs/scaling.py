@@ -1,0 +1,30 @@
+"""Standard scores of columns that have gaps."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from odpipe.area import Flags, Floats
+
+_LIMIT_IN_DEVIATIONS = 6
+
+
+class Standardiser(NamedTuple):
+    """The mean and standard deviation of each column. Both are 0 for a column with no known value."""
+
+    mean: Floats
+    deviation: Floats
+
+    @classmethod
+    def fit(cls, values: Floats) -> Self:
+        """`values` has a row a zone, and NaN for unknown."""
+        known = np.ma.masked_invalid(values)
+        return cls(known.mean(0, dtype=np.float64).filled(0), known.std(0, dtype=np.float64).filled(0))
+
+    def take(self, columns: Flags) -> Self:
+        return type(self)(self.mean[columns], self.deviation[columns])
+
+    def __call__(self, values: Floats) -> Floats:
+        """Clipped standard scores, as float32. Unknown stays NaN."""
+        scores: Floats = (values - self.mean) / self.deviation
+        return scores.clip(-_LIMIT_IN_DEVIATIONS, _LIMIT_IN_DEVIATIONS).astype(np.float32)
