@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
+from odpipe.models.nn.layers import mlp
 from odpipe.transfer.config import VaeConfig
 
 # Some features are exact sums of others, and their likelihood would grow without bound.
@@ -57,17 +58,13 @@ class Reconstructor(nn.Module, ABC):
         """What the observed features say about the rest."""
 
 
-def dense(inputs: int, width: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, width), nn.SiLU(), nn.Linear(width, outputs))
-
-
 class Autoencoder(Reconstructor):
     """From the observed features, through a bottleneck, to all features. Its deviations are a mere 1."""
 
     def __init__(self, observed: int, hidden: int, config: VaeConfig) -> None:
         super().__init__()
-        self.encoder = dense(observed, config.width, config.latent_size)
-        self.decoder = dense(config.latent_size, config.width, observed + hidden)
+        self.encoder = mlp(observed, config.width, config.latent_size)
+        self.decoder = mlp(config.latent_size, config.width, observed + hidden)
         self.beta = config.beta
 
     def loss(self, observed: Tensor, hidden: Tensor) -> Tensor:
@@ -85,8 +82,8 @@ class Vae(Reconstructor):
 
     def __init__(self, observed: int, hidden: int, config: VaeConfig) -> None:
         super().__init__()
-        self.encoder = dense(observed, config.width, 2 * config.latent_size)
-        self.decoder = dense(config.latent_size, config.width, 2 * (observed + hidden))
+        self.encoder = mlp(observed, config.width, 2 * config.latent_size)
+        self.decoder = mlp(config.latent_size, config.width, 2 * (observed + hidden))
         self.beta = config.beta
 
     def loss(self, observed: Tensor, hidden: Tensor) -> Tensor:

@@ -14,8 +14,9 @@ from scipy.sparse.csgraph import shortest_path
 from torch import Tensor, nn
 
 from odpipe.area import Flags
+from odpipe.models.nn.layers import mlp
 from odpipe.transfer.config import VaeConfig
-from odpipe.transfer.methods.autoencoders import DRAWS, Gaussian, Inference, Reconstructor, dense
+from odpipe.transfer.methods.autoencoders import DRAWS, Gaussian, Inference, Reconstructor
 
 
 class FeatureNetworks(nn.Module):
@@ -70,7 +71,7 @@ class CausalVae(Reconstructor):
             )
             for level in levels
         )
-        self.latent = dense(size, config.width, 2 * config.latent_size)
+        self.latent = mlp(size, config.width, 2 * config.latent_size)
         codes = range(size, size + config.latent_size)
         self.decoder = FeatureNetworks([[*causes, *codes] for causes in parents], config.feature_width)
 

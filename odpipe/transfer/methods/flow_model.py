@@ -15,6 +15,7 @@ from odpipe.area import Floats
 from odpipe.models.inputs.pair_tables import predict_pairs
 from odpipe.models.inputs.pairs import PAIR_INPUTS
 from odpipe.models.nn.attention import GraphEncoder
+from odpipe.models.nn.layers import mlp
 from odpipe.transfer.cities import City, array_digest
 from odpipe.transfer.config import FlowConfig
 from odpipe.transfer.methods.context import MethodContext
@@ -33,7 +34,7 @@ class FlowNetwork(nn.Module):
         )
         pair_inputs = 2 * config.width + len(PAIR_INPUTS)
         self.direct = nn.Linear(pair_inputs, 1)
-        self.head = nn.Sequential(nn.Linear(pair_inputs, config.width), nn.SiLU(), nn.Linear(config.width, 1))
+        self.head = mlp(pair_inputs, config.width, 1)
 
     def states(self, view: View) -> list[Tensor]:
         return self.encoder.states(view.zones, view.graph)

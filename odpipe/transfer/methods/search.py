@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from odpipe.area import Floats
+from odpipe.models.nn.layers import mlp
 from odpipe.models.nn.training import seeded
 from odpipe.transfer.config import SearchConfig
 from odpipe.transfer.methods.bic import Bic
@@ -31,7 +32,7 @@ class Policy(nn.Module):
         self.query = nn.Linear(width, width)
         nn.init.zeros_(self.query.weight)
         nn.init.zeros_(self.query.bias)
-        self.critic = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
+        self.critic = mlp(2 * width, width, 1, nn.ReLU)
 
     def encode(self, columns: Tensor) -> Tensor:
         states: Tensor = self.encoder((self.embed(columns) + self.identity)[None])[0]
