@@ -53,6 +53,19 @@ class Embeddings(nn.Module):
         ratio: Tensor = 1 + self.bilinear(origin) @ destination.mT / origin.shape[-1]
         return ratio.float()
 
+    def loss(self, origin: Tensor, destination: Tensor, truth: Sequence[Tensor], present: Tensor) -> Tensor:
+        """The multitask loss of (B, N, width) embeddings, where `present` (B, N) is false for padding.
+
+        `truth` holds the flows (B, N, N), outflows (B, N, 1) and inflows (B, N, 1), over their even flows.
+        """
+        roots = self.root_ratio(origin, destination), 1 + self.outflow(origin), 1 + self.inflow(destination)
+        zones = present[:, :, None]
+        pair, outflow, inflow = (
+            masked_mean((root - ratio.sqrt()).square(), mask).mean()
+            for root, ratio, mask in zip(roots, truth, (zones & zones.mT, zones, zones), strict=True)
+        )
+        return 0.5 * pair + 0.25 * outflow + 0.25 * inflow
+
 
 class Gmel(NeuralModel[GmelConfig, Embeddings]):
     config_type = GmelConfig
@@ -66,17 +79,10 @@ class Gmel(NeuralModel[GmelConfig, Embeddings]):
         def loss(rng: np.random.Generator) -> Tensor:
             batch = train.draw(rng, self.config.areas_per_batch, WHOLE, self.config.max_cells)
             origin, destination = self.network(batch)
-            even, present = batch.even[:, :, None] * batch.present_pairs, batch.present[:, :, None]
-
-            def error(root: Tensor, flows: Tensor, even: Tensor, mask: Tensor) -> Tensor:
-                return masked_mean((root - (flows / (even + 1e-6)).sqrt()).square(), mask).mean()
-
-            pair = error(self.network.root_ratio(origin, destination), batch.flows, even, batch.present_pairs)
-            outflow, inflow = (
-                error(1 + head, batch.flows.sum(axis)[..., None], even.sum(axis)[..., None], present)
-                for head, axis in ((self.network.outflow(origin), 2), (self.network.inflow(destination), 1))
-            )
-            return 0.5 * pair + 0.25 * outflow + 0.25 * inflow
+            flows, even = batch.flows, batch.even[:, :, None] * batch.present_pairs
+            outflow, inflow = ((flows.sum(axis) / (even.sum(axis) + 1e-6))[..., None] for axis in (2, 1))
+            truth = flows / (even + 1e-6), outflow, inflow
+            return self.network.loss(origin, destination, truth, batch.present)
 
         self.run_stage("gmel", self.network, loss, lambda: self.mean_cpc(validation, WHOLE))
 

@@ -18,7 +18,7 @@ from odpipe.models.inputs.pairs import PAIR_INPUTS
 from odpipe.models.trees import BoostingConfig, boost
 from odpipe.transfer.cities import City, Known
 from odpipe.transfer.methods.context import MethodContext
-from odpipe.transfer.methods.pair_training import PairBatch, train_on_pairs, view_of
+from odpipe.transfer.methods.pair_training import PairBatch, View, train_on_pairs, view_of
 
 Describe = Callable[[City], Floats]
 
@@ -59,30 +59,28 @@ def gmel(context: MethodContext) -> Floats:
     sizes = GmelConfig(layers=config.layers, width=config.width, dropout=config.dropout)
     network = context.start(lambda: Embeddings(int((~task.hidden).sum()), sizes))
 
-    def embed(city: City) -> list[Tensor]:
-        return [
-            encoder(views[city].zones, views[city].graph) for encoder in (network.origin, network.destination)
-        ]
+    def embed(view: View) -> list[Tensor]:
+        return [encoder(view.zones, view.graph) for encoder in (network.origin, network.destination)]
 
-    def root_ratio(batch: PairBatch, origins: Tensor, destinations: Tensor) -> Tensor:
-        ends = origins.index_select(0, batch.origin), destinations.index_select(0, batch.destination)
-        return 1 + (network.bilinear(ends[0]) * ends[1]).mean(dim=1).float()  # type: ignore[no-any-return]
+    def ends(batch: PairBatch) -> tuple[Tensor, Tensor]:
+        """To the network, each of the B pairs is an area of one cell. Both are (B, 1, width)."""
+        origins, destinations = (zones[:, None] for zones in embed(batch.view))
+        return origins.index_select(0, batch.origin), destinations.index_select(0, batch.destination)
 
     def loss(batch: PairBatch) -> Tensor:
-        (origins, destinations), ratio = embed(batch.view.city), batch.flow / batch.even
-        pair = (root_ratio(batch, origins, destinations) - ratio.sqrt()).square().mean()
-        outflow = _margin_error(network.outflow(origins), batch.origin, ratio)
-        inflow = _margin_error(network.inflow(destinations), batch.destination, ratio)
-        return 0.5 * pair + 0.25 * outflow + 0.25 * inflow
+        ratio = batch.flow / batch.even
+        margins = (_mean_by_zone(ratio, end) for end in (batch.origin, batch.destination))
+        truth = [part[:, None, None] for part in (ratio, *margins)]
+        return network.loss(*ends(batch), truth, torch.ones_like(ratio[:, None], dtype=torch.bool))
 
     def flows(batch: PairBatch) -> Tensor:
-        return root_ratio(batch, *embed(batch.view.city)).clamp(min=0).square() * batch.even
+        return network.root_ratio(*ends(batch)).flatten().clamp(min=0).square() * batch.even
 
     train_on_pairs(
         context, network, [views[city] for city in cities], loss, flows, config.target_steps, "gmel"
     )
     with torch.no_grad():
-        return _boosted(context, cities, lambda city: torch.cat(embed(city), dim=1).cpu().numpy())
+        return _boosted(context, cities, lambda city: torch.cat(embed(views[city]), dim=1).cpu().numpy())
 
 
 def odnet_calibrated(context: MethodContext) -> Floats:
@@ -92,9 +90,10 @@ def odnet_calibrated(context: MethodContext) -> Floats:
     return calibrate(area, load_shipped(context.runtime).predict(area), *target.known)
 
 
-def _margin_error(head: Tensor, zone: Tensor, ratio: Tensor) -> Tensor:
-    mean = ratio.new_zeros(len(head)).scatter_reduce(0, zone, ratio, "mean", include_self=False)
-    return (1 + head[:, 0].float() - mean.sqrt()).square().index_select(0, zone).mean()
+def _mean_by_zone(values: Tensor, zone: Tensor) -> Tensor:
+    """For each pair, the mean of `values` over the pairs that have its `zone`."""
+    means = values.new_zeros(int(zone.max()) + 1).scatter_reduce(0, zone, values, "mean", include_self=False)
+    return means[zone]
 
 
 def _teaching_cities(context: MethodContext) -> list[City]:
