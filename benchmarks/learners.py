@@ -54,7 +54,7 @@ def scikit_learn(name: str, train: list[Area], validation: list[Area]) -> Predic
             n_iter_no_change=50,
         )
         trees.fit(*table, X_val=held_out.inputs, y_val=held_out.ratio, sample_weight_val=held_out.weight)
-        return lambda area: predict_pairs(area, describe, trees.predict)
+        return lambda area: predict_pairs(area, describe(area), trees.predict)
     if name == "rf":
         learner = RandomForestRegressor(
             config.trees,
@@ -67,7 +67,7 @@ def scikit_learn(name: str, train: list[Area], validation: list[Area]) -> Predic
         learner = SVR(gamma=config.gamma, C=config.c, epsilon=config.epsilon)
     learner.fit(table.inputs, np.sqrt(table.ratio), sample_weight=table.weight)
     level = level_for(held_out, learner.predict(held_out.inputs) ** 2)
-    return lambda area: predict_pairs(area, describe, lambda inputs: level * learner.predict(inputs) ** 2)
+    return lambda area: predict_pairs(area, describe(area), lambda rows: level * learner.predict(rows) ** 2)
 
 
 def our_gravity(area: Area) -> Predict:

@@ -101,7 +101,7 @@ class Gmel(NeuralModel[GmelConfig, Embeddings]):
         return torch.cat(self.network(self.batch_of(area)), dim=-1)[0].cpu().numpy()
 
     def predict(self, area: Area) -> Floats:
-        return predict_pairs(area, self.embed, self.trees, self.config.pair_inputs)
+        return predict_pairs(area, self.embed(area), self.trees, self.config.pair_inputs)
 
     def state(self) -> Arrays:
         return super().state() | self.trees.state()

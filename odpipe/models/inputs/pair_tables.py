@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -43,6 +43,10 @@ class PairTable(NamedTuple):
     ratio: Floats
     weight: Floats
 
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 def even_flow(area: Area) -> Floats:
     """For each origin, its flow to any zone if a fifth of its residents spread evenly over the area."""
@@ -81,8 +85,8 @@ def sample_table(areas: Sequence[Area], describe: Describe, config: PairTableCon
         zones = describe(area.without_flows())
         inputs = pair_rows(zones, PairGeometry(area), origin, destination, config.pair_inputs)
         even = even_flow(area)[origin]
-        parts.append((inputs, flow / even, weight * even))
-    inputs, ratio, weight = (np.concatenate(column) for column in zip(*parts, strict=True))
+        parts.append(PairTable(inputs, flow / even, weight * even))
+    inputs, ratio, weight = PairTable.join(parts)
     # An area with a handful of jobs would otherwise outweigh hundreds.
     weight = np.minimum(weight, np.quantile(weight, 0.999))
     return PairTable(inputs, ratio, weight / weight.mean())
@@ -90,12 +94,12 @@ def sample_table(areas: Sequence[Area], describe: Describe, config: PairTableCon
 
 def predict_pairs(
     area: Area,
-    describe: Describe,
+    zones: Floats,
     predict_ratio: Callable[[Floats], Floats],
     pair_inputs: Sequence[str] = PAIR_INPUTS,
 ) -> Floats:
-    """The area's matrix from a learner of `PairTable.ratio`."""
-    size, zones, geometry = len(area), describe(area), PairGeometry(area)
+    """The area's matrix from a learner of `PairTable.ratio`. `zones` has a row of inputs a zone."""
+    size, geometry = len(area), PairGeometry(area)
     ratio = np.empty((size, size))
     for rows in row_blocks(size, _CELLS_PER_BLOCK):
         origin, destination = np.divmod(np.arange(rows.start * size, rows.stop * size), size)
@@ -133,7 +137,7 @@ class PairLearner(Model[ConfigT]):
         )
 
     def predict(self, area: Area) -> Floats:
-        return predict_pairs(area, self.preprocessor, self.ratio, self.config.pair_inputs)
+        return predict_pairs(area, self.preprocessor(area), self.ratio, self.config.pair_inputs)
 
     def state(self) -> Arrays:
         return nest("preprocessor", self.preprocessor.state())

@@ -16,7 +16,7 @@ from odpipe.models.gmel import Embeddings, GmelConfig
 from odpipe.models.inputs.pair_tables import PairTable, even_flow, pair_rows, predict_pairs
 from odpipe.models.inputs.pairs import PAIR_INPUTS
 from odpipe.models.trees import BoostingConfig, boost
-from odpipe.transfer.cities import City, Known
+from odpipe.transfer.cities import City, Known, Task
 from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.pair_training import PairBatch, View, train_on_pairs, view_of
 
@@ -28,12 +28,13 @@ _MOST_PAIRS = 200_000
 
 def gravity(context: MethodContext) -> Floats:
     """Masses are products of powers of the observed features, and flows decay by a power of distance."""
-    table, _ = _tables(context, _teaching_cities(context), context.task.observed)
+    task = context.task
+    table, _ = _tables(context, _teaching_cities(task), task.observed)
     columns = slice(table.inputs.shape[1] - len(PAIR_INPUTS) + PAIR_INPUTS.index("distance") + 1)
     ratio = table.ratio + 1e-9  # All zeros would have no fit.
     model = PoissonRegressor(alpha=0.01 * ratio.mean(), solver="newton-cholesky")
     model.fit(table.inputs[:, columns].astype(np.float64), ratio)
-    return _predict(context, context.task.observed, lambda inputs: model.predict(inputs[:, columns]))
+    return predict_pairs(task.target.area, task.observed(task.target), lambda x: model.predict(x[:, columns]))
 
 
 def gbrt(context: MethodContext) -> Floats:
@@ -43,9 +44,8 @@ def gbrt(context: MethodContext) -> Floats:
     def describe(city: City) -> Floats:
         return np.pad(task.observed(city), ((0, 0), (0, 1)), constant_values=city is task.target)
 
-    return _boosted(
-        context, [city for city in (*task.source.parts, task.target) if city.known.size], describe
-    )
+    cities = [city for city in (*task.source.parts, task.target) if city.known.size]
+    return _boosted(context, cities, describe)
 
 
 def gbrt_target(context: MethodContext) -> Floats:
@@ -54,7 +54,7 @@ def gbrt_target(context: MethodContext) -> Floats:
 
 def gmel(context: MethodContext) -> Floats:
     """The benchmark's GMEL, with inflows and outflows taken over the known pairs of each step."""
-    task, config, cities = context.task, context.config.flow, _teaching_cities(context)
+    task, config, cities = context.task, context.config.flow, _teaching_cities(context.task)
     views = {city: view_of(context, city, task.observed(city)) for city in {*cities, task.target}}
     sizes = GmelConfig(layers=config.layers, width=config.width, dropout=config.dropout)
     network = context.start(lambda: Embeddings(int((~task.hidden).sum()), sizes))
@@ -76,9 +76,8 @@ def gmel(context: MethodContext) -> Floats:
     def flows(batch: PairBatch) -> Tensor:
         return network.root_ratio(*ends(batch)).flatten().clamp(min=0).square() * batch.even
 
-    train_on_pairs(
-        context, network, [views[city] for city in cities], loss, flows, config.target_steps, "gmel"
-    )
+    teaching = [views[city] for city in cities]
+    train_on_pairs(context, network, teaching, loss, flows, config.target_steps, "gmel")
     with torch.no_grad():
         return _boosted(context, cities, lambda city: torch.cat(embed(views[city]), dim=1).cpu().numpy())
 
@@ -96,23 +95,19 @@ def _mean_by_zone(values: Tensor, zone: Tensor) -> Tensor:
     return means[zone]
 
 
-def _teaching_cities(context: MethodContext) -> list[City]:
+def _teaching_cities(task: Task) -> list[City]:
     """The target, as in the paper, or the source if the target has no known flow."""
-    return [context.task.target] if context.task.target.known.size else context.task.source.parts_with_flows
+    return [task.target] if task.target.known.size else task.source.parts_with_flows
 
 
 def _boosted(context: MethodContext, cities: Sequence[City], describe: Describe) -> Floats:
+    target = context.task.target
     training, held_out = _tables(context, cities, describe)
     if not training.ratio.any():
-        return np.zeros((len(context.task.target),) * 2)
+        return np.zeros((len(target), len(target)))
     config = BoostingConfig(trees=context.config.trees, leaves=31, min_pairs_per_leaf=10, shrinkage=0.08)
-    return _predict(
-        context, describe, boost(BoostedTrees(config, context.seed, context.runtime), training, held_out)
-    )
-
-
-def _predict(context: MethodContext, describe: Describe, predict_ratio: Callable[[Floats], Floats]) -> Floats:
-    return predict_pairs(context.task.target.area, lambda _: describe(context.task.target), predict_ratio)
+    trees = boost(BoostedTrees(config, context.seed, context.runtime), training, held_out)
+    return predict_pairs(target.area, describe(target), trees)
 
 
 def _tables(
@@ -124,12 +119,9 @@ def _tables(
         most = _MOST_PAIRS if city is context.task.target else _PAIRS_PER_SOURCE_PART
         zones, (learn, check) = describe(city), city.known.split(context.seed)
         training.append(_table(city, zones, learn.first(most)))
-        if city in _teaching_cities(context):
+        if city in _teaching_cities(context.task):
             held_out.append(_table(city, zones, check.first(most)))
-    first, second = (
-        PairTable(*map(np.concatenate, zip(*parts, strict=True))) for parts in (training, held_out)
-    )
-    return first, second
+    return PairTable.join(training), PairTable.join(held_out)
 
 
 def _table(city: City, zones: Floats, known: Known) -> PairTable:

@@ -81,17 +81,14 @@ def predict_with_attention(
     context: MethodContext, describe: Callable[[City], Floats], name: str, *, distil: bool
 ) -> Floats:
     """The target's matrix from the zone inputs that `describe` gives. Without `distil`, plain fine-tuning."""
-    target = view_of(context, context.task.target, describe(context.task.target))
+    city = context.task.target
+    target = view_of(context, city, describe(city))
     network = _teacher(context, describe)
-    if target.city.known.size:
+    if city.known.size:
         network = _student(context, network, target, name, distil=distil)
     with torch.no_grad():
-        embeddings = network.states(target)[-1].cpu().numpy()
-        return predict_pairs(
-            target.city.area,
-            lambda _: embeddings,
-            lambda pairs: network.ratio(context.tensor(pairs)).cpu().numpy(),
-        )
+        zones = network.states(target)[-1].cpu().numpy()
+        return predict_pairs(city.area, zones, lambda x: network.ratio(context.tensor(x)).cpu().numpy())
 
 
 def _teacher(context: MethodContext, describe: Callable[[City], Floats]) -> FlowNetwork:
@@ -107,9 +104,8 @@ def _teacher(context: MethodContext, describe: Callable[[City], Floats]) -> Flow
         train_on_pairs(context, network, views, loss, network.flows, config.source_steps, "teacher")
 
     settings = asdict(replace(config, distillation_weight=0, target_steps=0))
-    context.fit_once(
-        network, fit, __name__, [[part.digest for part in parts], array_digest(inputs), settings]
-    )
+    recipe = [[part.digest for part in parts], array_digest(inputs), settings]
+    context.fit_once(network, fit, __name__, recipe)
     return network
 
 
