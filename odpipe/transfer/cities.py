@@ -25,10 +25,9 @@ class Known(NamedTuple):
     flow: Floats
 
     @classmethod
-    def of(cls, flows: Floats, cells: Integers | None = None) -> Self:
-        """The `cells` of a flattened matrix; by default, all."""
-        cells = np.arange(flows.size) if cells is None else cells
-        return cls(*np.divmod(cells, len(flows)), flows.ravel()[cells])
+    def of(cls, flows: Floats) -> Self:
+        """Every cell of a matrix, row after row."""
+        return cls(*np.divmod(np.arange(flows.size), len(flows)), flows.flatten())
 
     @property
     def size(self) -> int:
@@ -45,9 +44,6 @@ class Known(NamedTuple):
         return self.take(training), self.take(held_out)
 
 
-NOTHING_KNOWN = Known.of(np.empty((0, 0)))
-
-
 @dataclass(frozen=True, eq=False)
 class City:
     """`area` holds only where the zones lie. `features` is (N, F), with NaN for unknown."""
@@ -58,7 +54,7 @@ class City:
 
     @classmethod
     def of(cls, area: Area) -> Self:
-        known = NOTHING_KNOWN if area.flows is None else Known.of(area.flows)
+        known = Known.of(np.empty((0, 0)) if area.flows is None else area.flows)
         blank = np.full((len(area), len(FEATURE_NAMES)), np.nan)
         return cls(replace(area, features=blank, flows=None), area.features, known)
 

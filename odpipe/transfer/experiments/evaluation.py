@@ -32,13 +32,8 @@ def flow_scores(
         if why := _obstacle(task.target, method):
             rows += [{"model": method, "cells": cells, "status": f"not run: {why}"} for cells in CELLS]
             continue
-        recipe = [
-            method,
-            cities,
-            asdict(context.config),
-            context.seed,
-            method == "odnet_calibrated" and weights,
-        ]
+        shipped = method == "odnet_calibrated" and weights
+        recipe = [method, cities, asdict(context.config), context.seed, shipped]
         scores = context.cache.get(__name__, recipe, partial(_score, context, truth, method))
         log.info("Scored %s on %s, mask %d: CPC %.3f", method, truth.area.id, context.seed, scores["all"][-1])
         rows += [
@@ -63,11 +58,8 @@ def score_flows(truth: Floats, prediction: Floats, given: Known) -> Arrays:
     for name, cells in zip(CELLS, (unknown, unknown & (truth > 0)), strict=True):
         if cells.any():
             true, predicted = truth[cells].astype(np.float64), prediction[cells]
-            scores[name][:] = (
-                np.sqrt(np.mean((true - predicted) ** 2)),
-                smape(true, predicted),
-                cpc(true, predicted),
-            )
+            rmse = np.sqrt(np.mean((true - predicted) ** 2))
+            scores[name][:] = rmse, smape(true, predicted), cpc(true, predicted)
     return scores
 
 

@@ -39,7 +39,7 @@ def feature_spreads(context: MethodContext, truth: City) -> Rows:
 
 def learning_curves(context: MethodContext, truth: City, name: str) -> Rows:
     """Figure 9: a network trained once more, and watched on the held-out source zones and on the target."""
-    parts = context.task.source.parts
+    parts, target_values = context.task.source.parts, _hidden_values(context, truth)
     rows: Rows = []
     held_out = split(len(context.task.source.values), context.seed)[1]
     source_values = np.vstack([_hidden_values(context, part) for part in parts])[held_out]
@@ -47,11 +47,11 @@ def learning_curves(context: MethodContext, truth: City, name: str) -> Rows:
     def watch(step: int, reconstruct: Reconstruct) -> None:
         columns = zip(*map(reconstruct, parts), strict=True)
         source = _score(Reconstruction(*(np.vstack(column)[held_out] for column in columns)), source_values)
-        target = _score(reconstruct(context.task.target), _hidden_values(context, truth))
+        target = _score(reconstruct(context.task.target), target_values)
         for part, scores in (("validation", source), ("test", target)):
             rows.append({"model": name, "step": step, "split": part, **scores})
 
-    if np.isfinite(_hidden_values(context, truth)).any():
+    if np.isfinite(target_values).any():
         fit_reconstruction(context, name, watch)
     return rows
 

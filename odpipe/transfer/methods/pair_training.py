@@ -54,11 +54,11 @@ def train_on_pairs(
 ) -> None:
     """A step takes one city. The weights that are kept have the best CPC on held-out known pairs."""
     config = context.config.flow
-    training, held_out = zip(*(view.city.known.split(context.seed) for view in views), strict=True)
-    checks = [
-        _batch(context, view, known.first(_MOST_HELD_OUT))
-        for view, known in zip(views, held_out, strict=True)
-    ]
+    training, checks = [], []
+    for view in views:
+        learn, held_out = view.city.known.split(context.seed)
+        training.append(learn)
+        checks.append(_batch(context, view, held_out.first(_MOST_HELD_OUT)))
 
     def step(rng: np.random.Generator) -> Tensor:
         part = int(rng.integers(len(views)))

@@ -34,11 +34,10 @@ _CHECKS = 10
 
 
 def fit_reconstruction(context: MethodContext, name: str, watch: Watch | None = None) -> Reconstruct:
-    """`name` is one of `experiments.RECONSTRUCTORS`. `watch` sees a network at each check, with its step."""
-    if name == "mean" or not context.task.hidden.any():
-        return lambda city: _point_estimate(
-            np.zeros((len(city), context.task.hidden.sum()), dtype=np.float32)
-        )
+    """`name` is one of `trials.RECONSTRUCTORS`. `watch` sees a network at each check, with its step."""
+    hidden = int(context.task.hidden.sum())
+    if name == "mean" or not hidden:
+        return lambda city: _point_estimate(np.zeros((len(city), hidden), dtype=np.float32))
     if name == "mf":
         return _factorise(context)
     return partial(_infer, context, _fit_network(context, name, watch))
@@ -92,11 +91,11 @@ def _fit_network(context: MethodContext, name: str, watch: Watch | None) -> Reco
         zones = context.tensor(held_out)
         return float(network.infer(observed[zones]).hidden.log_density(hidden[zones]).mean())
 
-    schedule = Schedule(config.steps, config.learning_rate, checks=_CHECKS)
+    def fit() -> None:
+        schedule = Schedule(config.steps, config.learning_rate, checks=_CHECKS)
+        train(network, loss, validate, schedule, stage=name, seed=context.seed, runtime=context.runtime)
+
     data = array_digest([task.source.values, task.hidden, *([] if edges is None else [edges])])
-    fit = partial(
-        train, network, loss, validate, schedule, stage=name, seed=context.seed, runtime=context.runtime
-    )
     if watch:
         fit()
     else:
