@@ -231,6 +231,5 @@ def _traits(area: Area, config: CalibrationConfig) -> Floats:
     kinds *= config.kind_weight / (np.sqrt(kinds.var(axis=0).sum()) + 1e-3)
 
     traits = np.hstack([places - places.mean(axis=0), kinds])
-    return np.column_stack([np.ones(len(area)), traits[:, np.argsort(-traits.var(axis=0))]]).astype(
-        np.float32
-    )
+    strongest_first = traits[:, np.argsort(-traits.var(axis=0))]
+    return np.column_stack([np.ones(len(area)), strongest_first]).astype(np.float32)

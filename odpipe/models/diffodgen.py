@@ -10,7 +10,7 @@ training; and the flow stage predicts v and trains on sub-areas, as `wedan` does
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -35,9 +35,8 @@ class DiffOdGenConfig(DiffusionConfig):
 class Cascade(nn.Module):
     def __init__(self, inputs: int, config: DiffOdGenConfig) -> None:
         super().__init__()
-        self.topology, self.flow = (
-            GraphTransformer(inputs, edge_inputs, 6, config) for edge_inputs in (1, 2)
-        )
+        self.topology = GraphTransformer(inputs, 1, 6, config)
+        self.flow = GraphTransformer(inputs, 2, 6, config)
 
 
 def node_properties(matrices: Tensor, batch: Batch) -> Tensor:
@@ -64,6 +63,10 @@ class DiffOdGen(DiffusionModel[DiffOdGenConfig, Cascade]):
         "samples": 4,
     }
 
+    @cached_property
+    def binary(self) -> BinaryDiffusion:
+        return BinaryDiffusion(self.config.diffusion_steps)
+
     def build(self) -> Cascade:
         return Cascade(self.preprocessor.width, self.config)
 
@@ -72,9 +75,7 @@ class DiffOdGen(DiffusionModel[DiffOdGenConfig, Cascade]):
 
         def topology_loss(batch: Batch) -> Tensor:
             denoise = partial(self._denoise_topology, batch)
-            return BinaryDiffusion(config.diffusion_steps).loss(
-                denoise, (batch.flows > 0).float(), batch.present_pairs
-            )
+            return self.binary.loss(denoise, (batch.flows > 0).float(), batch.present_pairs)
 
         self.run_stage(
             "diffodgen topology",
@@ -91,9 +92,8 @@ class DiffOdGen(DiffusionModel[DiffOdGenConfig, Cascade]):
         def flow_loss(rng: np.random.Generator) -> Tensor:
             batch = train.draw(rng, config.areas_per_batch, config.max_zones)
             support = (drawn[batch.cells] | (batch.flows > 0)) & batch.present_pairs
-            return self.gaussian.loss(
-                partial(self._denoise_flows, batch, support), to_log(batch.flows), support
-            )
+            denoise = partial(self._denoise_flows, batch, support)
+            return self.gaussian.loss(denoise, to_log(batch.flows), support)
 
         self.run_stage(
             "diffodgen flows", self.network.flow, flow_loss, partial(self.validation_cpc, validation)
@@ -117,12 +117,7 @@ class DiffOdGen(DiffusionModel[DiffOdGenConfig, Cascade]):
     def _draw_support(self, batch: Batch, noise: Noise) -> Tensor:
         denoise, strides = partial(self._denoise_topology, batch), self.config.topology_sampling_steps
         with mixed_precision(self.runtime.device):
-            return (
-                BinaryDiffusion(self.config.diffusion_steps).sample(
-                    denoise, noise.uniform, batch.present_pairs, strides
-                )
-                > 0
-            )
+            return self.binary.sample(denoise, noise.uniform, batch.present_pairs, strides) > 0
 
     def _denoise_topology(self, batch: Batch, noisy: Tensor, time: Tensor) -> Tensor:
         signed = 2 * noisy - 1

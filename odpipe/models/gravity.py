@@ -82,9 +82,8 @@ def _log_flows(parameters: Floats, mass: Floats, pull: Floats, lengths: Integers
     utility = pull @ parameters[2:]
     utility -= np.repeat(np.maximum.reduceat(utility, starts), lengths)
     log_sent = parameters[0] + parameters[1] * mass
-    log_flows: Floats = utility + np.repeat(
-        log_sent - np.log(np.add.reduceat(np.exp(utility), starts)), lengths
-    )
+    log_total = np.log(np.add.reduceat(np.exp(utility), starts))
+    log_flows: Floats = utility + np.repeat(log_sent - log_total, lengths)
     return log_flows
 
 

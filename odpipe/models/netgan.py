@@ -92,9 +92,8 @@ def walk_tokens(flows: Tensor, batch: Batch, walks: int, length: int) -> Tensor:
     """(B × walks, length, 2 + P + F). A zone that nobody leaves leads anywhere."""
     logits = (flows + _TINY_FLOW).log().masked_fill(~batch.present[:, None], -1e4)
     areas = torch.arange(len(flows), device=flows.device)[:, None]
-    gumbel = -(
-        -torch.rand(len(flows), length, walks, batch.size, device=flows.device).clamp(min=1e-9).log()
-    ).log()
+    uniform = torch.rand(len(flows), length, walks, batch.size, device=flows.device).clamp(min=1e-9)
+    gumbel = -(-uniform.log()).log()
     with torch.no_grad():
         path = [torch.multinomial(batch.present.float(), walks, replacement=True)]
         for step in range(length):
@@ -123,9 +122,7 @@ class NetGan(NeuralModel[NetGanConfig, Generator]):
     def learn(self, train: Corpus, validation: Corpus) -> None:
         config = self.config
         with seeded(self.seed):
-            critic = Critic(2 + len(self.config.pair_inputs) + self.preprocessor.width).to(
-                self.runtime.device
-            )
+            critic = Critic(2 + len(config.pair_inputs) + self.preprocessor.width).to(self.runtime.device)
         optimizer = torch.optim.Adam(critic.parameters(), config.critic_learning_rate, (0.0, 0.9), fused=True)
 
         def generate(rng: np.random.Generator) -> tuple[Tensor, Batch]:

@@ -9,11 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from odpipe.area import Arrays, Floats
-from odpipe.models.inputs.pair_tables import (
-    PairLearner,
-    PairTable,
-    level_for,
-)
+from odpipe.models.inputs.pair_tables import PairLearner, PairTable, level_for
 from odpipe.models.trees import TreeConfig, Trees, grow, restore_trees
 
 

@@ -13,12 +13,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVR
 
 from odpipe.area import Arrays, Floats
-from odpipe.models.inputs.pair_tables import (
-    PairLearner,
-    PairTable,
-    PairTableConfig,
-    level_for,
-)
+from odpipe.models.inputs.pair_tables import PairLearner, PairTable, PairTableConfig, level_for
 
 
 @dataclass(frozen=True)

@@ -25,9 +25,8 @@ class Diffusion:
     @cached_property
     def kept(self) -> Tensor:
         """ᾱ after 0 to `steps` steps (Nichol and Dhariwal 2021)."""
-        level = torch.cos(
-            (torch.linspace(0, 1, self.steps + 1, dtype=torch.float64) + 0.008) / 1.008 * torch.pi / 2
-        )
+        time = torch.linspace(0, 1, self.steps + 1, dtype=torch.float64)
+        level = torch.cos((time + 0.008) / 1.008 * torch.pi / 2)
         per_step = (level[1:] / level[:-1]).square().clamp(min=0.001)
         return torch.cat([torch.ones(1), per_step.cumprod(0)]).float()
 
@@ -66,12 +65,10 @@ class GaussianDiffusion(Diffusion):
         for time, kept, kept_next in self.strides(strides, noise):
             state = state * mask
             output, signal, spread = denoise(state, time), kept**0.5, (1 - kept) ** 0.5
-            clean = (
-                signal * state - spread * output
-                if self.objective == "v"
-                else (state - spread * output) / signal
-            )
-            clean = clean.clamp(*bounds)
+            if self.objective == "v":
+                clean = (signal * state - spread * output).clamp(*bounds)
+            else:
+                clean = ((state - spread * output) / signal).clamp(*bounds)
             state = kept_next**0.5 * clean + (1 - kept_next) ** 0.5 * (state - signal * clean) / spread
         return state
 

@@ -1,7 +1,7 @@
 """What both diffusion models share: log flows, and matrices drawn in batches and averaged."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TypeVar
@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from odpipe.area import Area, Floats
+from odpipe.area import Area, Floats, Integers
 from odpipe.models.nn.batching import Batch, Corpus
 from odpipe.models.nn.diffusion import Denoiser, GaussianDiffusion, Objective
 from odpipe.models.nn.neural import NetworkT, NeuralConfig, NeuralModel, geographic_order
@@ -66,10 +66,9 @@ class DiffusionModel(NeuralModel[ConfigT, NetworkT]):
 
     def draw_flows(self, denoise: Denoiser, noise: Noise, mask: Tensor) -> Tensor:
         low, high = to_log(torch.tensor([0, _MAX_FLOW])).tolist()
+        strides = self.config.sampling_steps
         with mixed_precision(self.runtime.device):
-            logs = self.gaussian.sample(
-                denoise, noise.normal(), mask, self.config.sampling_steps, (low, high)
-            )
+            logs = self.gaussian.sample(denoise, noise.normal(), mask, strides, (low, high))
         return (logs * _LOG_DEVIATION + _LOG_MEAN).expm1().clamp(min=0) * mask
 
     def _draws(self, batch: Batch, count: int, seed: int) -> Iterator[Tensor]:
@@ -89,15 +88,17 @@ class DiffusionModel(NeuralModel[ConfigT, NetworkT]):
 
     def predict(self, area: Area) -> Floats:
         order = geographic_order(area)
-        return _reordered(super().predict(area.take(order)), np.argsort(order).tolist())
+        return _reordered(super().predict(area.take(order)), order)
 
     @torch.no_grad()
     def sample(self, area: Area, count: int = 1, seed: int = 0) -> Floats:
         """`count` single matrices, (count, N, N). `predict` gives their mean."""
         order = geographic_order(area)
         draws = torch.cat(list(self._draws(self.batch_of(area.take(order)), count, seed)))
-        return _reordered(draws[:, 0].cpu().numpy(), np.argsort(order).tolist())
+        return _reordered(draws[:, 0].cpu().numpy(), order)
 
 
-def _reordered(matrices: Floats, order: Sequence[int]) -> Floats:
-    return matrices.take(order, axis=-1).take(order, axis=-2)
+def _reordered(matrices: Floats, order: Integers) -> Floats:
+    """Undo `Area.take(order)` on the last two axes."""
+    back = np.argsort(order)
+    return matrices.take(back, axis=-1).take(back, axis=-2)
