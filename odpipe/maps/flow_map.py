@@ -38,9 +38,8 @@ class Ground:
         centres = np.column_stack(projection(lon.tolist(), lat.tolist()))
         flat = thin(project(shapes, projection), _MAX_POINTS)
         if (bare := shapely.area(flat) == 0).any():
-            flat[bare] = shapely.buffer(
-                shapely.points(centres[bare]), _disc_radii(centres)[bare], quad_segs=4
-            )
+            radii = _disc_radii(centres)[bare]
+            flat[bare] = shapely.buffer(shapely.points(centres[bare]), radii, quad_segs=4)
         return cls(flat, centres, lon, lat)
 
     @cached_property

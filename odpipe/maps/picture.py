@@ -58,7 +58,6 @@ def describe_lines(flow_map: FlowMap, lines: Lines) -> str:
 
 def draw_zones(axes: Any, ground: Ground, bounds: Floats, colours: Any = LAND) -> None:
     border = float(np.clip(8 / np.sqrt(len(ground.shapes)), 0.1, 0.6))
-
     axes.add_collection(
         PathCollection(ground.outlines, facecolors=colours, edgecolors="#b4bcc4", linewidths=border, zorder=0)
     )
@@ -81,9 +80,8 @@ def draw_lines(axes: Any, ground: Ground, lines: Lines, widest_flow: float) -> N
 
     def stroke(flow: Floats) -> tuple[Floats, Floats]:
         share = flow / widest_flow
-        return np.maximum(_WIDEST_POINTS * share, 0.45), to_rgba_array(
-            ["#08467f"] * len(flow), 0.35 + 0.5 * np.sqrt(share)
-        )
+        colours = to_rgba_array(["#08467f"] * len(flow), 0.35 + 0.5 * np.sqrt(share))
+        return np.maximum(_WIDEST_POINTS * share, 0.45), colours
 
     ends = ground.centres[np.c_[lines.first, lines.second]][::-1]
     widths, colours = stroke(lines.flow[::-1])
@@ -119,9 +117,8 @@ def _number(value: float) -> str:
 
 def _draw_totals(axes: Any, flow_map: FlowMap, totals: Floats, bounds: Floats, title: str) -> None:
     breaks, colours = flow_map.classes()
-    draw_zones(
-        axes, flow_map.ground, bounds, to_rgba_array(colours)[np.searchsorted(breaks, totals, "right")]
-    )
+    fills = to_rgba_array(colours)[np.searchsorted(breaks, totals, "right")]
+    draw_zones(axes, flow_map.ground, bounds, fills)
     keys = [Patch(facecolor=colour, edgecolor=INK, linewidth=0.3) for colour in colours]
     axes.legend(keys, class_labels(breaks), **_BELOW)
     axes.set_title(title)

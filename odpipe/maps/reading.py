@@ -36,9 +36,8 @@ def writer_for(path: Path) -> Callable[[FlowMap, Path], None]:
 def zones_map(zones: "Zones", flows: Path, name_column: str | None = None) -> FlowMap:
     names = None
     if name_column or zones.table.find("name") is not None:
-        names = (
-            zones.table.column(name_column or "name", "--name").astype("str").fillna("").str.strip().tolist()
-        )
+        column = zones.table.column(name_column or "name", "--name")
+        names = column.astype("str").fillna("").str.strip().tolist()
     lon, lat, _ = locate(zones.shapes)
     ground = Ground.of(zones.shapes, lon, lat)
     return replace(_read_map(flows, zones.ids, ground, zones.table.name), title=flows.name, names=names)

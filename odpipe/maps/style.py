@@ -1,11 +1,10 @@
 """How every figure looks, and how it is saved."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import matplotlib as mpl
+import matplotlib.style
 import numpy as np
 import pandas as pd
 from cycler import cycler
@@ -20,12 +19,11 @@ INK, GREY, LAND = "#1d2733", "#6b7580", "#eceff1"
 WIDTH_INCHES = 10
 DPI = 150
 
-_SERIES = cycler(color=[BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK, GREY])
 _RC: dict[Any, Any] = {
     "font.size": 9.5,
     "text.color": INK,
     "text.parse_math": False,  # A dollar sign in a user's title is a dollar sign.
-    "axes.prop_cycle": _SERIES,
+    "axes.prop_cycle": cycler(color=[BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, INK, GREY]),
     "axes.titlesize": 10.5,
     "axes.titlelocation": "left",
     "axes.edgecolor": GREY,
@@ -47,12 +45,9 @@ class Chart(NamedTuple):
     caption: str
 
 
-@contextmanager
-def house_style() -> Iterator[None]:
-    with mpl.rc_context():
-        mpl.rcdefaults()
-        mpl.rcParams.update(_RC)
-        yield
+def house_style() -> AbstractContextManager[None]:
+    """Inside it, figures ignore the user's own Matplotlib settings."""
+    return matplotlib.style.context(_RC, after_reset=True)
 
 
 def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, list[Any]]:

@@ -16,9 +16,8 @@ def statistics_chart(profiles: pd.DataFrame) -> Chart:
     figure, (zones, trips, variance) = panels(1, 3, 3.1)
     counts = profiles["zones"]
     # Edges lie between whole numbers, so that no bin is empty for want of one.
-    zones.hist(
-        counts, np.unique(np.round(np.geomspace(counts.min(), counts.max() + 1, 16))) - 0.5, color=BLUE
-    )
+    edges = np.unique(np.round(np.geomspace(counts.min(), counts.max() + 1, 16))) - 0.5
+    zones.hist(counts, edges, color=BLUE)
     zones.set(title=f"Zones: median {counts.median():.0f}", xlabel="Zones in the county", ylabel="Counties")
     lengths = profiles["mean_trip_km"].clip(lower=0.1)
     trips.hist(lengths, np.geomspace(lengths.min(), 1.01 * lengths.max(), 30), color=BLUE)

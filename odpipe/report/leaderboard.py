@@ -69,8 +69,9 @@ def cost_chart(results: Results) -> Chart:
     board = results.boards[True]
     figure, both = panels(1, 2, 4.2, sharey=True)
     costs = {"fit_seconds": "Seconds to fit", "predict_seconds": f"Seconds to predict {results.tested}"}
+    times = board[list(costs)].clip(lower=_SHORTEST_SECONDS)
     for axes, (column, label) in zip(both, costs.items(), strict=True):
-        seconds = board[column].clip(lower=_SHORTEST_SECONDS).sort_values()
+        seconds = times[column].sort_values()
         cpc = board["cpc"][seconds.index]
         axes.step(seconds, cpc.cummax(), where="post", color=GREY, linewidth=0.8, linestyle="--")
         axes.plot(seconds, cpc, "o", color=BLUE)
@@ -81,7 +82,7 @@ def cost_chart(results: Results) -> Chart:
     both[0].set_ylabel("CPC, diagonal kept")
     figure.draw_without_rendering()
     for axes, column in zip(both, costs, strict=True):
-        _label_dots(axes, board[column].clip(lower=_SHORTEST_SECONDS), board["cpc"])
+        _label_dots(axes, times[column], board["cpc"])
     caption = (
         f"Accuracy against cost, over {results.tested}. The dashed line is the best CPC within each budget. "
         "Seconds are wall-clock time on the device that each model ran on."

@@ -36,9 +36,7 @@ def national_charts(results: Results) -> list[Chart]:
 
 def _coverage_chart(results: Results, shapes: pd.Series) -> Chart:
     taking_part = results.selection.counties
-    parts = pd.Series(
-        {county: part_of(county) if county in taking_part else _ABSENT for county in shapes.index}
-    )
+    parts = shapes.index.to_series().map(lambda county: part_of(county) if county in taking_part else _ABSENT)
     figure, (axes,) = panels(1, 1, 6.4)
     _draw_counties(axes, shapes, parts.map(_PARTS))
     keys = [
@@ -83,21 +81,14 @@ def _draw_region(axes: Any, shapes: pd.Series, colours: pd.Series) -> None:
     flat = project(shapes.to_numpy(), local_projection(corners[:, 0], corners[:, 1]))
     # Hawaii's uninhabited atolls reach 2,000 km beyond its towns.
     parts = shapely.get_parts(flat)
-    west, south, east, north = shapely.total_bounds(
-        parts[shapely.area(parts) > shapely.area(parts).max() / 500]
-    )
-    axes.add_collection(
-        PathCollection(
-            outlines(flat),
-            facecolors=list(colours),
-            edgecolors="white",
-            linewidths=0.2 if len(flat) > 500 else 0.6,
-        )
-    )
+    areas = shapely.area(parts)
+    west, south, east, north = shapely.total_bounds(parts[areas > areas.max() / 500])
+    border = 0.2 if len(flat) > 500 else 0.6
+    counties = PathCollection(outlines(flat), facecolors=list(colours), edgecolors="white", linewidths=border)
+    axes.add_collection(counties)
     by_state = pd.Series(flat).groupby(shapes.index.str[:2])
-    states = shapely.buffer(
-        [shapely.geometrycollections(own.to_numpy()) for _, own in by_state], 1, quad_segs=1
-    )
+    collections = [shapely.geometrycollections(own.to_numpy()) for _, own in by_state]
+    states = shapely.buffer(collections, 1, quad_segs=1)
     axes.add_collection(PathCollection(outlines(states), facecolors="none", edgecolors=GREY, linewidths=0.4))
     margin = 0.015 * (east - west)
     axes.set(xlim=(west - margin, east + margin), ylim=(south - margin, north + margin), aspect=1)

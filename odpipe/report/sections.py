@@ -1,9 +1,6 @@
 """What the report says, in order."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
-
-import pandas as pd
 
 from odpipe.benchmark.cross_training import is_current, read_cross_training
 from odpipe.benchmark.profiles import LARGE_ABOVE_ZONES, SIZES, STRUCTURE_RULE, STRUCTURES, profile
@@ -18,14 +15,8 @@ from odpipe.storage.store import Store
 Item = str | Table | Chart
 
 
-class Section(NamedTuple):
-    """`items` are made as they are read, so that one figure at a time is in memory."""
-
-    title: str
-    items: Iterator[Item]
-
-
-def sections(results: Results) -> list[Section]:
+def sections(results: Results) -> list[tuple[str, Iterator[Item]]]:
+    """Titles with their items, which are made as they are read, so that one figure at a time is in memory."""
     selection = results.selection
     areas = {area.id: area for part in PARTS for area in selection.areas(part)}
     profiles = profile(areas.values())
@@ -36,17 +27,21 @@ def sections(results: Results) -> list[Section]:
         yield f"{STRUCTURE_RULE} The paper states no rule; this one is odpipe's."
         yield county_charts.structures_chart(Store(selection.root), areas, profiles)
 
+    def groups() -> Iterator[Item]:
+        yield group_charts.groups_chart(results, profiles["size"], SIZES)
+        yield group_charts.groups_chart(results, profiles["structure"], STRUCTURES)
+
     def maps() -> Iterator[Item]:
         yield county_charts.generated_chart(results, areas, profiles)
         yield from national.national_charts(results)
 
     return [
-        Section("Leaderboard", _leaderboard(results)),
-        Section("Dataset", dataset()),
-        Section("Size and structure", _groups(results, profiles)),
-        Section("Cross-training", _cross_training(results)),
-        Section("Maps", maps()),
-        Section("Transfer", transfer_items(selection.root)),
+        ("Leaderboard", _leaderboard(results)),
+        ("Dataset", dataset()),
+        ("Size and structure", groups()),
+        ("Cross-training", _cross_training(results)),
+        ("Maps", maps()),
+        ("Transfer", transfer_items(selection.root)),
     ]
 
 
@@ -63,11 +58,6 @@ def _leaderboard(results: Results) -> Iterator[Item]:
     if len(results.selection.models) > 2:
         yield leaderboard.differences_chart(results)
     yield leaderboard.cost_chart(results)
-
-
-def _groups(results: Results, profiles: pd.DataFrame) -> Iterator[Item]:
-    yield group_charts.groups_chart(results, profiles["size"], SIZES)
-    yield group_charts.groups_chart(results, profiles["structure"], STRUCTURES)
 
 
 def _cross_training(results: Results) -> Iterator[Item]:

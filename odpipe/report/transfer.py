@@ -28,6 +28,7 @@ _SETTINGS = {
     "width": "GAT width",
 }
 _MODEL = Column("Model", "model", "{model}")
+_NAME_COLUMNS = ("scenario", "model", "city", "first", "second")
 _MARKERS = "osD^vP<>"
 
 
@@ -51,9 +52,7 @@ def transfer_items(root: Path) -> Iterator[str | Table | Chart]:
     if not built:
         yield "Not built. Run: dagster asset materialize --select transfer_table"
     for path in built:
-        frame = pd.read_csv(
-            path, dtype=dict.fromkeys(("scenario", "model", "city", "first", "second"), "str")
-        )
+        frame = pd.read_csv(path, dtype=dict.fromkeys(_NAME_COLUMNS, "str"))
         if len(frame):
             yield from presenters[path.stem](frame)
 
@@ -167,15 +166,9 @@ def _draw_sweep(axes: Any, rows: pd.DataFrame, models: list[str]) -> None:
     values = pd.Index(sorted(rows["value"].unique()))
     for model, curve in rows.sort_values("value").groupby("model"):
         number = models.index(model)
-        style = {
-            "color": f"C{number}",
-            "marker": _MARKERS[number % len(_MARKERS)],
-            "markersize": 4,
-            "capsize": 2,
-        }
-        axes.errorbar(
-            values.get_indexer(curve["value"]), curve["rmse"], curve["rmse_std"], label=model, **style
-        )
+        marker = _MARKERS[number % len(_MARKERS)]
+        style = {"color": f"C{number}", "marker": marker, "markersize": 4, "capsize": 2, "label": model}
+        axes.errorbar(values.get_indexer(curve["value"]), curve["rmse"], curve["rmse_std"], **style)
     axes.set_xticks(range(len(values)), [f"{value:,g}" for value in values])
     axes.grid(axis="y")
     axes.legend()
