@@ -8,6 +8,7 @@ Needs the published dataset, built. Scores are on the pairs that were not given.
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import lightgbm
 import numpy as np
@@ -81,11 +82,8 @@ def main():
     model, rows = load_shipped(), []
     for area in map(load_area, COUNTIES):
         prior = model.predict(area.without_flows())
-        for drawn_from in ("all", "nonzero"):
-            for count in (100, 1000, 10_000):
-                rows += [
-                    row for seed in range(DRAWS) for row in measure(area, prior, count, drawn_from, seed)
-                ]
+        for drawn_from, count, seed in product(("all", "nonzero"), (100, 1000, 10_000), range(DRAWS)):
+            rows += measure(area, prior, count, drawn_from, seed)
     for measured in ("cpc", "rmse", "total", "cpu_seconds"):
         table = pd.DataFrame(rows).pivot_table(measured, "method", ["drawn_from", "known"], sort=False)
         print(f"\n{measured}\n{table.round(3).to_string()}")

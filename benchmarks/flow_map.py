@@ -8,10 +8,9 @@ FOLDER keeps the inputs and the maps.
 """
 
 import argparse
-import sys
 from pathlib import Path
 
-from measure import measure, measure_part
+from measure import folder_parser, measure_odpipe, measure_part
 
 SIZES = {"small": 12, "large": 2344}
 REPEATS = 3
@@ -69,13 +68,9 @@ def peer(folder: Path) -> None:
 
 
 def compare(folder: Path) -> None:
-    command = [Path(sys.executable).with_name("odpipe"), "map", folder / "zones.geojson"]
-    runs = {
-        name: min(
-            measure([*command, folder / "synthetic.parquet", "-o", folder / name]) for _ in range(REPEATS)
-        )
-        for name in ("map.html", "map.png")
-    }
+    command = ["map", folder / "zones.geojson", folder / "synthetic.parquet", "-o"]
+    outputs = ("map.html", "map.png")
+    runs = {name: measure_odpipe(*command, folder / name, repeats=REPEATS) for name in outputs}
     runs["peer.png"] = measure_part(folder, "--part", "peer", repeats=REPEATS)
     print(runs["map.html"].output.partition(": ")[2])
     for name, run in runs.items():
@@ -84,8 +79,7 @@ def compare(folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser = folder_parser(__doc__)
     parser.add_argument("--zones", default="", help="GeoParquet with a zone column, for the large case")
     parser.add_argument("--part", choices=["peer", *SIZES], help=argparse.SUPPRESS)
     options = parser.parse_args()

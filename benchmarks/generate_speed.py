@@ -7,10 +7,8 @@ and totals are synthetic. FOLDER needs 2 GB.
 """
 
 import argparse
-import sys
-from pathlib import Path
 
-from measure import measure, measure_part
+from measure import folder_parser, measure_odpipe, measure_part
 
 ALL_OPTIONS = ["--origin-totals", "sent", "--destination-totals", "received", "--integer", "--intervals"]
 RUNS = [
@@ -43,8 +41,7 @@ def write_zones(folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser = folder_parser(__doc__)
     parser.add_argument("--write-zones", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     folder = arguments.folder
@@ -56,14 +53,8 @@ def main():
     print("| Run | Seconds | Peak memory |\n|---|---|---|")
     for label, name, suffix, options in RUNS:
         output = folder / f"flows{suffix}"
-        command = [
-            Path(sys.executable).with_name("odpipe"),
-            "generate",
-            folder / f"{name}.geojson",
-            "-o",
-            output,
-        ]
-        run = min(measure([*command, *options]) for _ in range(3 if name == "small" else 1))
+        command = ["generate", folder / f"{name}.geojson", "-o", output, *options]
+        run = measure_odpipe(*command, repeats=3 if name == "small" else 1)
         output.unlink()
         print(f"| {label} | {run.seconds:.1f} | {run.peak_mb / 1000:.1f} GB |", flush=True)
 

@@ -6,7 +6,6 @@ It imports the published dataset into FOLDER from nothing, so set ODPIPE_MIRROR 
 tables that are scored are synthetic. Memory is the peak of the largest process.
 """
 
-import argparse
 import ctypes
 import os
 import shutil
@@ -14,7 +13,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from measure import Run, measure
+from measure import Run, folder_parser, measure, measure_odpipe
 
 BIN = Path(sys.executable).parent
 PR_SET_CHILD_SUBREAPER = 36
@@ -67,9 +66,7 @@ def materialize(asset: str, **settings: str) -> Run:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder.resolve() / "cold"
+    folder = folder_parser(__doc__).parse_args().folder.resolve() / "cold"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     six = "gm_p,gm_e,radiation,svr,rf,gbrt"
@@ -85,7 +82,7 @@ def main() -> None:
     report("Then the six classical models", "Dagster", materialize("benchmark_table"))
     report("The same command again", "Dagster", materialize("benchmark_table"))
     report("Its report", "Dagster", materialize("benchmark_report"))
-    report("`status`", "`odpipe`", measure([BIN / "odpipe", "status"]))
+    report("`status`", "`odpipe`", measure_odpipe("status"))
     report("Open all counties for a fit", "Python", python(OPEN_ALL))
     for county, label in {"01001": "12 zones", "06037": "2,344 zones"}.items():
         report(f"`load_area`, {label}", "Python", python(f"import odpipe; odpipe.load_area('{county}')"))
@@ -93,7 +90,7 @@ def main() -> None:
         tables = [folder / f"{name}.csv" for name in ("truth", "prediction")]
         python(WRITE_FLOWS, size, *tables)
         peer = python(PANDAS_SCORE, *tables)
-        report(f"`score`, {label}", "`odpipe`", measure([BIN / "odpipe", "score", *tables]), peer)
+        report(f"`score`, {label}", "`odpipe`", measure_odpipe("score", *tables), peer)
         report(
             f"`score`, {label}", "Python", python("import odpipe, sys; odpipe.score(*sys.argv[1:])", *tables)
         )

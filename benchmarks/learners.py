@@ -8,7 +8,6 @@ pair features, rows and sizes of ensemble, and both times include building those
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -92,7 +91,7 @@ def row(label: str, peer: str, fits: list[Callable[[], Predict]], scored: list[A
         started = time.perf_counter()
         predict = fit()
         seconds.append(time.perf_counter() - started)
-        scores.append(np.mean([cpc(area.known_flows, predict(replace(area, flows=None))) for area in scored]))
+        scores.append(np.mean([cpc(area.known_flows, predict(area.without_flows())) for area in scored]))
     cells = [f"{time_s:.2f} s, CPC {score:.3f}" for time_s, score in zip(seconds, scores, strict=True)]
     return f"| {label} | {cells[0]} | {peer} | {cells[1]} | {seconds[1] / seconds[0]:.1f} |"
 

@@ -6,32 +6,14 @@ FOLDER keeps the input for later runs. Each method is a whole process, imports i
 digest of its matrices, which must all be equal.
 """
 
-import argparse
 import sys
 from pathlib import Path
 
-from measure import measure, measure_part
+from measure import folder_parser, measure, measure_part
 
 # California has 8,057 tracts in 58 counties, 2,346 of them in Los Angeles.
-COUNTY_SIZES = [
-    2346,
-    628,
-    583,
-    453,
-    372,
-    369,
-    361,
-    317,
-    208,
-    199,
-    197,
-    174,
-    158,
-    151,
-    139,
-    *[33] * 26,
-    *[32] * 17,
-]
+LARGE_COUNTIES = [2346, 628, 583, 453, 372, 369, 361, 317, 208, 199, 197, 174, 158, 151, 139]
+COUNTY_SIZES = LARGE_COUNTIES + [33] * 26 + [32] * 17
 COUNTIES = {
     f"06{2 * number + 1:03d}": [f"06{2 * number + 1:03d}{tract + 1:04d}00" for tract in range(size)]
     for number, size in enumerate(COUNTY_SIZES)
@@ -50,10 +32,8 @@ def generate(path: Path, rows: int) -> None:
     appeal = np.cumsum(np.append(0, rng.lognormal(0, 1.3, len(ids))))
     edges = np.cumsum([0, *COUNTY_SIZES])
     county, stays = np.searchsorted(edges, home, side="right"), rng.random(rows) < 0.65
-    low, high = (
-        np.where(stays, appeal[edges[county - 1]], 0),
-        np.where(stays, appeal[edges[county]], appeal[-1]),
-    )
+    low = np.where(stays, appeal[edges[county - 1]], 0)
+    high = np.where(stays, appeal[edges[county]], appeal[-1])
     work = np.searchsorted(appeal, rng.uniform(low, high), side="right") - 1
     write_od(path.with_suffix(".part"), TractFlows(ids[home], ids[work], np.ones(rows, int)), compression=6)
     path.with_suffix(".part").replace(path)
@@ -96,8 +76,7 @@ METHODS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser = folder_parser(__doc__)
     parser.add_argument("--rows", type=int, default=17_000_000)
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--only", choices=["generate", *METHODS], help="do one part, in this process")

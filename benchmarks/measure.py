@@ -1,11 +1,13 @@
 """Wall time and peak memory of a command, for the benchmarks of the data pipeline. Needs Linux."""
 
+import argparse
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -37,3 +39,15 @@ def measure(
 def measure_part(*arguments: object, repeats: int = 1) -> Run:
     """Run the calling script again in a process of its own, and keep the quickest of `repeats` runs."""
     return min(measure([sys.executable, sys.argv[0], *arguments]) for _ in range(repeats))
+
+
+def measure_odpipe(*arguments: object, repeats: int = 1) -> Run:
+    """Run this environment's `odpipe` command, and keep the quickest of `repeats` runs."""
+    return min(measure([Path(sys.executable).with_name("odpipe"), *arguments]) for _ in range(repeats))
+
+
+def folder_parser(description: str) -> argparse.ArgumentParser:
+    """The command line of a benchmark that keeps its files in FOLDER."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    return parser

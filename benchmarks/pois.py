@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from measure import Run, measure_part
+from measure import Run, folder_parser, measure_part
 
 CALIFORNIA_MB = 1200
 _NODES_PER_BLOCK = 1_000_000
@@ -164,8 +164,7 @@ def _compare(folder: Path, extract: Path, bounds: list[float], label: str) -> st
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser = folder_parser(__doc__)
     parser.add_argument("--nodes", type=int, default=24_000_000)
     parser.add_argument("--peer-nodes", type=int, default=1_000_000)
     parser.add_argument("--real", type=Path, help="a real extract to compare on as well")

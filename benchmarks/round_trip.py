@@ -10,7 +10,6 @@ FOLDER keeps the raw files for later runs; the build always starts from nothing.
 `benchmark_table` would, a process a state and two at a time, with downloads from a mirror folder.
 """
 
-import argparse
 import shutil
 import sys
 import time
@@ -21,7 +20,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from measure import measure, measure_part
+from measure import folder_parser, measure, measure_part
 
 from odpipe.features import POI_NAMES
 from odpipe.settings import load_settings
@@ -114,8 +113,7 @@ def compare(folder: Path, states: list[State]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser = folder_parser(__doc__)
     parser.add_argument("--states", default="all")
     parser.add_argument("--only", choices=["generate", "plan", "build"], help="do one part, in this process")
     options = parser.parse_args()
