@@ -8,7 +8,6 @@ pair features, rows and sizes of ensemble, and both times include building those
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -54,7 +53,7 @@ def scikit_learn(name: str, train: list[Area], validation: list[Area]) -> Predic
             n_iter_no_change=50,
         )
         trees.fit(*table, X_val=held_out.inputs, y_val=held_out.ratio, sample_weight_val=held_out.weight)
-        return lambda area: predict_pairs(area, describe, trees.predict)
+        return lambda area: predict_pairs(area, describe(area), trees.predict)
     if name == "rf":
         learner = RandomForestRegressor(
             config.trees,
@@ -67,7 +66,7 @@ def scikit_learn(name: str, train: list[Area], validation: list[Area]) -> Predic
         learner = SVR(gamma=config.gamma, C=config.c, epsilon=config.epsilon)
     learner.fit(table.inputs, np.sqrt(table.ratio), sample_weight=table.weight)
     level = level_for(held_out, learner.predict(held_out.inputs) ** 2)
-    return lambda area: predict_pairs(area, describe, lambda inputs: level * learner.predict(inputs) ** 2)
+    return lambda area: predict_pairs(area, describe(area), lambda rows: level * learner.predict(rows) ** 2)
 
 
 def our_gravity(area: Area) -> Predict:
@@ -92,7 +91,7 @@ def row(label: str, peer: str, fits: list[Callable[[], Predict]], scored: list[A
         started = time.perf_counter()
         predict = fit()
         seconds.append(time.perf_counter() - started)
-        scores.append(np.mean([cpc(area.known_flows, predict(replace(area, flows=None))) for area in scored]))
+        scores.append(np.mean([cpc(area.known_flows, predict(area.without_flows())) for area in scored]))
     cells = [f"{time_s:.2f} s, CPC {score:.3f}" for time_s, score in zip(seconds, scores, strict=True)]
     return f"| {label} | {cells[0]} | {peer} | {cells[1]} | {seconds[1] / seconds[0]:.1f} |"
 

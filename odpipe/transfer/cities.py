@@ -11,9 +11,9 @@ import numpy as np
 from odpipe.area import Area, Flags, Floats, Integers
 from odpipe.features import FEATURE_NAMES
 from odpipe.models.inputs.pairs import PairGeometry
+from odpipe.models.inputs.scaling import Standardiser
 
 MIN_SOURCE_ZONES = 20
-_LIMIT_IN_DEVIATIONS = 6
 _HELD_OUT_SHARE = 0.1
 
 
@@ -25,10 +25,9 @@ class Known(NamedTuple):
     flow: Floats
 
     @classmethod
-    def of(cls, flows: Floats, cells: Integers | None = None) -> Self:
-        """The `cells` of a flattened matrix; by default, all."""
-        cells = np.arange(flows.size) if cells is None else cells
-        return cls(*np.divmod(cells, len(flows)), flows.ravel()[cells])
+    def of(cls, flows: Floats) -> Self:
+        """Every cell of a matrix, row after row."""
+        return cls(*np.divmod(np.arange(flows.size), len(flows)), flows.flatten())
 
     @property
     def size(self) -> int:
@@ -45,9 +44,6 @@ class Known(NamedTuple):
         return self.take(training), self.take(held_out)
 
 
-NOTHING_KNOWN = Known.of(np.empty((0, 0)))
-
-
 @dataclass(frozen=True, eq=False)
 class City:
     """`area` holds only where the zones lie. `features` is (N, F), with NaN for unknown."""
@@ -58,7 +54,7 @@ class City:
 
     @classmethod
     def of(cls, area: Area) -> Self:
-        known = NOTHING_KNOWN if area.flows is None else Known.of(area.flows)
+        known = Known.of(np.empty((0, 0)) if area.flows is None else area.flows)
         blank = np.full((len(area), len(FEATURE_NAMES)), np.nan)
         return cls(replace(area, features=blank, flows=None), area.features, known)
 
@@ -84,10 +80,9 @@ class Source:
     def __init__(self, parts: Sequence[City]) -> None:
         self.parts = tuple(parts)
         features = np.vstack([part.features for part in parts])
-        logs = np.ma.masked_invalid(_signed_log(features))
-        self.usable: Flags = logs.std(axis=0).filled(0) > 1e-6
-        self._mean = logs.mean(axis=0).filled(0)[self.usable]
-        self._deviation = logs.std(axis=0).filled(0)[self.usable]
+        scaler = Standardiser.fit(_signed_log(features))
+        self.usable: Flags = scaler.deviation > 1e-6
+        self._scaler = scaler.take(self.usable)
         self.values = np.nan_to_num(self.scale(features))
 
     @property
@@ -96,9 +91,7 @@ class Source:
 
     def scale(self, features: Floats) -> Floats:
         """Standard scores of the logs of the usable features. Unknown stays NaN."""
-        scores = (_signed_log(features[:, self.usable]) - self._mean) / self._deviation
-        clipped: Floats = np.clip(scores, -_LIMIT_IN_DEVIATIONS, _LIMIT_IN_DEVIATIONS).astype(np.float32)
-        return clipped
+        return self._scaler(_signed_log(features[:, self.usable]))
 
 
 @dataclass(frozen=True, eq=False)
