@@ -26,8 +26,9 @@ demo: install
 paper: install
 	$(IN_VENV) ODPIPE_DATASET=published $(BENCHMARK)
 
+# Needs ODPIPE_PLACES, the folder of places that the weights learn from.
 weights: install
-	$(IN_VENV) python scripts/weights.py && python scripts/intervals.py
+	$(IN_VENV) python -m scripts.weights && python -m scripts.intervals
 
 ui: install
 	$(IN_VENV) dagster dev

@@ -1,105 +1,203 @@
-"""Measure the shipped weights' errors on the validation counties: `python scripts/intervals.py`.
+"""Measure errors on places that a fit never saw: `python -m scripts.intervals`, after `scripts.weights`.
 
-Writes the curves behind `--intervals`, and the CPCs that warnings quote, beside the weights.
+The shipped weights are tried on the validation counties, and each blind fit on the countries that it left out:
+on the places as they are, on parts of them, and on other zones. The errors and the curves behind `--intervals`
+go beside the shipped weights. Beside a blind fit go those that its own countries had no part in.
 """
 
 import itertools
-from collections.abc import Sequence
+import multiprocessing
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from odpipe.area import Area, Floats
-from odpipe.benchmark.selection import Selection
-from odpipe.generation.estimate import constrain
+from odpipe.compute.threads import cores
+from odpipe.generation.estimate import estimate
 from odpipe.generation.evidence import Evidence, Side
-from odpipe.generation.extrapolation import Extrapolation
-from odpipe.generation.intervals import UNCERTAINTY, kind_of_totals
-from odpipe.generation.model_choice import choose_model
+from odpipe.generation.external import with_external
+from odpipe.generation.measured import UNCERTAINTY_FILE, Profile, setting_of
 from odpipe.generation.shipped import WEIGHTS
+from odpipe.io.flows import EXTERNAL
+from odpipe.io.places import read_place
 from odpipe.metrics import cpc
-from odpipe.models.inputs.merging import merge_tracts
-from odpipe.settings import load_settings
+from odpipe.models.base import Model
+from odpipe.models.registry import load_fit
+from odpipe.models.worldnet import rezoning
+from odpipe.models.worldnet.examples import workers_and_jobs
+from odpipe.models.worldnet.rezoning import Zoning
 from odpipe.storage.files import file_digest, write_json
+from scripts.weights import FOLDS, blind_folder, places, published
 
-_EDGES = (0, 0.05, 0.15, 0.4, 1, 2, 4, 8, 16, 32, 64, 128, 256, 1000, 4000, np.inf)
-_FEWEST_CELLS = 100
-_FEWEST_COUNTIES = 10
-# A tract's jobs against those held from inside its county, in logs: the deviation in Pennsylvania's counties.
-_JOB_NOISE = 0.2
-_TRACTS_PER_LARGE_ZONE = (3, 8, 24)
-
-
-def measure(validation: Sequence[Area]) -> dict[str, Any]:
-    bare = [_population_only(area) for area in validation]
-    large = [merge_tracts(area, k) for k in _TRACTS_PER_LARGE_ZONE for area in bare if len(area) >= 4 * k]
-    model = choose_model(None).model
-    figures: dict[str, Any] = {
-        "weights": file_digest(WEIGHTS / "state.safetensors"),
-        "cpc": {},
-        "intervals": {},
-    }
-    for zones, areas in {"features": validation, "population": bare, "large": large}.items():
-        results: dict[str, list[tuple[Floats, Floats]]] = {}
-        for area in areas:
-            hidden = area.without_flows()
-            for given in _ways_to_know(area):
-                flows = constrain(Extrapolation.of(hidden).predict(model, hidden, given), hidden, given)
-                results.setdefault(kind_of_totals(given), []).append((area.known_flows, flows))
-        figures["cpc"][zones] = {
-            kind: round(float(np.mean([cpc(*pair) for pair in pairs])), 3) for kind, pairs in results.items()
-        }
-        figures["intervals"] |= {f"{zones}/{kind}": curve(pairs) for kind, pairs in results.items()}
-    return figures
+_EDGES = (0.02, 0.15, 0.4, 1, 2, 4, 8, 16, 32, 64, 128, 256, 1000, 4000, 16_000, np.inf)
+_FEWEST_CELLS, _MOST_CELLS = 50, 1000
+_FEWEST_TRIALS = 4
+_MOST_ZONES = 2200
+_COUNTY_SIZES = {"up to 10": 0, "11 to 100": 11, "over 100": 101}
 
 
-def curve(pairs: Sequence[tuple[Floats, Floats]]) -> dict[str, list[float]]:
-    """The 10th and 90th percentiles of the true flow, by predicted flow, from pairs of truth and prediction.
+class Case(NamedTuple):
+    """An area with its workers and jobs. Cases of one `name` are quoted together; None is never quoted."""
 
-    A county's errors go together, so within a bin it counts as the square root of its cells.
+    area: Area
+    group: str
+    name: str | None
+
+
+class Trial(NamedTuple):
+    """One case in one setting. `cells` has a sample of true and predicted flows for each bin of the latter."""
+
+    group: str
+    name: str | None
+    profile: Profile
+    setting: str
+    cpc: float
+    total: float
+    cells: list[Floats]
+
+
+def county_cases(counties: Sequence[Area], rng: np.random.Generator) -> Iterator[Case]:
+    for county in counties:
+        zoning = Zoning.of(county, workers_and_jobs(county, rng))
+        size = [name for name, least in _COUNTY_SIZES.items() if len(county) >= least][-1]
+        yield Case(zoning.area(), "", f"US counties of {size} tracts, with all features")
+        bare = replace(zoning, features=zoning.features[:, :1])
+        yield Case(bare.area(), "", f"US counties of {size} tracts")
+        if len(county) >= 24:
+            merged = rezoning.merged(bare, max(4, len(county) // int(rng.choice([4, 8, 24]))), rng)
+            yield Case(merged.area(), "", "US counties, their tracts merged")
+
+
+def place_cases(area: Area, group: str, rng: np.random.Generator) -> Iterator[Case]:
+    zoning, name = Zoning.of(area, workers_and_jobs(area, rng)), area.id
+
+    def around_a_resident(size: int) -> Zoning:
+        return zoning.take(zoning.nearest(rng.choice(len(zoning), p=zoning.people / zoning.people.sum()))[:size])
+
+    def case(part: Zoning, name: str | None = None) -> Case:
+        return Case(replace(part.area(), smallest_flow=area.smallest_flow), group, name)
+
+    yield case(zoning, name) if len(zoning) <= _MOST_ZONES else case(around_a_resident(_MOST_ZONES), f"part of {name}")
+    for size in (30, 30, 100, 300):
+        if 2 * size < len(zoning):
+            yield case(around_a_resident(size))
+    # Merging would hide which cells are missing.
+    if len(zoning) > 100 and not area.smallest_flow:
+        yield case(rezoning.merged(zoning, min(len(zoning) // 10, 200), rng))
+
+
+def trials(model: Model[Any], cases: Iterable[Case], rng: np.random.Generator) -> Iterator[Trial]:
+    for area, group, name in cases:
+        truth, hidden, profile = area.known_flows.astype(np.float64), area.without_flows(), Profile.of(area)
+        for given in _ways_to_know(area):
+            flows, setting = estimate(model, hidden, given), setting_of(given)
+            # Near the smallest flow that a source lists, the truth is not known.
+            cells = binned(truth, flows, 2 * area.smallest_flow, rng)
+            trial = Trial(group, name, profile, setting, cpc(truth, flows), flows.sum() / truth.sum(), cells)
+            yield trial
+            if setting == "workers_and_jobs":
+                whole = (with_external(matrix, given) for matrix in (truth, flows))
+                true_edge, edge = (np.r_[matrix[-1], matrix[:, -1]] for matrix in whole)
+                # A source that lists no commuters across its edge says nothing about them.
+                if true_edge.any():
+                    yield trial._replace(name=None, setting=EXTERNAL, cells=binned(true_edge, edge, 0, rng))
+
+
+def binned(truth: Floats, flows: Floats, least: float, rng: np.random.Generator) -> list[Floats]:
+    listed = flows > max(least, _EDGES[0])
+    cells = np.stack([truth[listed], flows[listed]])
+    bins = (cells[:, (start < cells[1]) & (cells[1] <= stop)] for start, stop in itertools.pairwise(_EDGES))
+    return [found[:, rng.permutation(found.shape[1])[:_MOST_CELLS]] for found in bins]
+
+
+def curve(samples: Sequence[list[Floats]]) -> dict[str, list[float]]:
+    """The 10th and 90th percentiles of the true flow, by predicted flow, from the `cells` of trials.
+
+    The errors of one place go together, so within a bin it counts as the square root of its cells.
     """
-    truth, flow = (np.concatenate([pair[side].ravel() for pair in pairs]) for side in (0, 1))
-    county = np.repeat(np.arange(len(pairs)), [pair[0].size for pair in pairs])
     points = []
-    for start, stop in itertools.pairwise(_EDGES):
-        cells = (start < flow) & (flow <= stop)
-        counts = np.bincount(county[cells])
-        if cells.sum() >= _FEWEST_CELLS and np.count_nonzero(counts) >= _FEWEST_COUNTIES:
-            weights = counts[county[cells]] ** -0.5
-            ratios = np.quantile(
-                truth[cells] / flow[cells], [0.1, 0.9], weights=weights, method="inverted_cdf"
-            )
-            points.append(np.median(flow[cells]) * np.r_[1, ratios])
-    rising = np.maximum.accumulate(points).T
+    for in_bin in zip(*samples, strict=True):
+        sizes = np.array([cells.shape[1] for cells in in_bin])
+        if sizes.sum() >= _FEWEST_CELLS and np.count_nonzero(sizes) >= _FEWEST_TRIALS:
+            truth, flow = np.hstack(in_bin)
+            weights = np.repeat(sizes, sizes) ** -0.5
+            ratios = np.quantile(truth / flow, [0.1, 0.9], weights=weights, method="inverted_cdf")
+            points.append(np.median(flow) * np.r_[1, ratios])
+    rising = np.maximum.accumulate(points).T if points else np.empty((3, 0))
     return {
         name: [float(f"{x:.4g}") for x in row]
         for name, row in zip(("flow", "low", "high"), rising, strict=True)
     }
 
 
-def _population_only(area: Area) -> Area:
-    features = np.full(area.features.shape, np.nan)
-    features[:, 0] = area.population
-    return replace(area, features=features)
+def summarise(found: Sequence[Trial]) -> dict[str, Any]:
+    """In the form of `odpipe.generation.measured.Measured`."""
+    by_name: dict[str, dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
+    by_kind: dict[str, list[list[Floats]]] = defaultdict(list)
+    for trial in found:
+        by_kind[f"{trial.profile.kind}/{trial.setting}"].append(trial.cells)
+        if trial.name:
+            by_name[trial.name][trial.setting].append(trial)
+    curves = {kind: curve(samples) for kind, samples in sorted(by_kind.items())}
+    return {
+        "places": [_place(name, by_setting) for name, by_setting in sorted(by_name.items())],
+        "intervals": {kind: points for kind, points in curves.items() if points["flow"]},
+    }
+
+
+def _place(name: str, by_setting: dict[str, list[Trial]]) -> dict[str, Any]:
+    """Of several cases, the mean CPC and the median error of the total, whichever its sign."""
+    profiles = [trial.profile for trial in by_setting["none"]]
+    traits = np.median([profile.traits for profile in profiles], axis=0).round(2).tolist()
+    return {
+        "name": name,
+        "profile": [*profiles[0][:2], traits],
+        "cpc": {s: round(float(np.mean([t.cpc for t in each])), 3) for s, each in by_setting.items()},
+        "total_error": {s: round(float(np.median([abs(t.total - 1) for t in each])), 2) for s, each in by_setting.items()},
+    }
 
 
 def _ways_to_know(area: Area) -> list[Evidence]:
-    """One `Evidence` of each kind. Job counts are simulated, since the dataset has only the flows."""
+    """One `Evidence` of each setting."""
     sent, received = (area.known_flows.sum(axis=axis, dtype=np.float64) for axis in (1, 0))
-    noise = np.random.default_rng(int(area.id)).lognormal(0, _JOB_NOISE, len(area))
-    total, jobs = float(sent.sum()), Side(bounds=2 * received * noise)
+    assert area.workers is not None
+    assert area.jobs is not None
+    total, jobs = float(sent.sum()), Side(bounds=np.maximum(area.jobs, received))
     return [
         Evidence(),
         Evidence(total=total),
         Evidence(destinations=jobs),
         Evidence(destinations=jobs, total=total),
+        Evidence(Side(bounds=np.maximum(area.workers, sent)), jobs),
         Evidence(destinations=Side(received), total=total),
         Evidence(Side(sent), Side(received), total),
     ]
 
 
+def measure(left_out: Sequence[str]) -> list[Trial]:
+    torch.set_num_threads(1)
+    rng = np.random.default_rng(0)
+    if not left_out:
+        return list(trials(load_fit(WEIGHTS), county_cases(published().areas("validation"), rng), rng))
+    unseen = [place for place in places() if place.group in left_out]
+    cases = (case for place in unseen for case in place_cases(read_place(place), place.group, rng))
+    return list(trials(load_fit(blind_folder(left_out)), cases, rng))
+
+
+def main() -> None:
+    fits: list[tuple[str, ...]] = [(), *FOLDS]
+    with ProcessPoolExecutor(min(cores(), len(fits)), multiprocessing.get_context("spawn")) as pool:
+        found = list(itertools.chain(*pool.map(measure, fits)))
+    for left_out in fits:
+        folder = blind_folder(left_out) if left_out else WEIGHTS
+        figures = summarise([trial for trial in found if trial.group not in left_out])
+        write_json(folder / UNCERTAINTY_FILE, {"weights": file_digest(folder / "state.safetensors"), **figures})
+
+
 if __name__ == "__main__":
-    selection = Selection(load_settings(dataset="published", states="all"))
-    selection.prepare(selection.dataset.states)
-    write_json(UNCERTAINTY, measure(selection.areas("validation")))
+    main()

@@ -1,45 +1,83 @@
-"""Retrain the `odnet` weights that come with the package, on the published dataset. Run by `make weights`."""
+"""Retrain the weights that come with the package: `python -m scripts.weights`, run by `make weights`.
+
+They learn from the published dataset's training counties and from the places in ODPIPE_PLACES whose part is
+`train`. Shorter fits that each leave out two countries go to `blind/` in the store: the errors and the intervals
+are measured on those.
+"""
 
 import logging
+import multiprocessing
+import os
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import torch
 
 from odpipe.area import Area
 from odpipe.benchmark.selection import Selection
-from odpipe.compute.runtime import Runtime, claim
+from odpipe.compute.threads import cores
+from odpipe.errors import SettingError
 from odpipe.features import FEATURE_NAMES
 from odpipe.generation.shipped import WEIGHTS, WITHHELD
-from odpipe.models.nn.odnet_network import OdNetConfig
-from odpipe.models.odnet import OdNet
+from odpipe.io.places import FACTS_FILE, Place, list_places, read_place
+from odpipe.models.worldnet.model import WorldNet
+from odpipe.models.worldnet.network import WorldNetConfig
 from odpipe.settings import load_settings
 
-CONFIG = OdNetConfig(steps=12_000, members=4, max_cells=200_000, origins=64)
+CONFIG = WorldNetConfig(steps=24_000, members=4)
+BLIND_CONFIG = replace(CONFIG, steps=6000)
+FOLDS = (("de", "it"), ("fr", "no"), ("nl", "nz"), ("uk", "us"))
 
 # The published data has these for a few large tracts only, so a model would read their mere presence as a
 # sign of size, and be misled by data that has them everywhere.
 UNUSED = ("median_earnings", "mean_travel_time")
+# The places of the group `us` all lie in Rhode Island, so its counties are left out with them.
+_STATES_OF_GROUP = {"us": ("44",)}
 
 
-def train_shipped(train: Sequence[Area], validation: Sequence[Area], runtime: Runtime) -> OdNet:
+def published() -> Selection:
+    return Selection(load_settings(dataset="published", states="all"))
+
+
+def places() -> list[Place]:
+    """With the folder's own facts, or else with those in `scripts/places.csv`."""
+    if not os.environ.get("ODPIPE_PLACES"):
+        raise SettingError("Set ODPIPE_PLACES to the folder of places that docs/models.md lists.")
+    folder = Path(os.environ["ODPIPE_PLACES"])
+    return list_places(folder, None if (folder / FACTS_FILE).exists() else Path(__file__).with_name(FACTS_FILE))
+
+
+def blind_folder(left_out: Sequence[str]) -> Path:
+    return published().settings.data / "blind" / f"without-{'-'.join(left_out)}"
+
+
+def training_areas(counties: Sequence[Area], others: Sequence[Place], left_out: Sequence[str]) -> list[Area]:
+    states = [state for group in left_out for state in _STATES_OF_GROUP.get(group, ())]
+    areas = [area for area in counties if area.id not in WITHHELD and area.id[:2] not in states]
+    areas += [read_place(place) for place in others if place.part == "train" and place.group not in left_out]
     unused = np.isin(FEATURE_NAMES, UNUSED)
-    areas = [
-        replace(area, features=np.where(unused, np.nan, area.features))
-        for area in train
-        if area.id not in WITHHELD
-    ]
-    model = OdNet(CONFIG, runtime=runtime)
-    model.fit(areas, validation)
-    return model
+    return [replace(area, features=np.where(unused, np.nan, area.features)) for area in areas]
+
+
+def train(left_out: Sequence[str]) -> None:
+    """On one core: the network is too small to gain from more."""
+    torch.set_num_threads(1)
+    folder, selection = blind_folder(left_out) if left_out else WEIGHTS, published()
+    logging.basicConfig(level=logging.INFO, format=f"{folder.name}: %(message)s", force=True)
+    model = WorldNet(BLIND_CONFIG if left_out else CONFIG)
+    model.fit(training_areas(selection.areas("train"), places(), left_out), selection.areas("validation"))
+    model.save(folder)
 
 
 def main() -> None:
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
-    selection = Selection(load_settings(dataset="published", states="all"))
+    places()
+    selection = published()
     selection.prepare(selection.dataset.states)
-    with claim(selection.settings.device, neural=True) as runtime:
-        train_shipped(selection.areas("train"), selection.areas("validation"), runtime).save(WEIGHTS)
+    with ProcessPoolExecutor(min(cores(), 1 + len(FOLDS)), multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(train, [(), *FOLDS]))
 
 
 if __name__ == "__main__":

@@ -2,14 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from odpipe.io.matrix import Flows
-
-_NAMES_SHOWN = 8
+from odpipe.errors import InputError
 
 
 def _text(help_text: str, metavar: str = "COL") -> Any:
@@ -25,14 +22,26 @@ def generate(
     ] = None,
     id: Annotated[str, _text("Zone ids.")] = "zone",
     population: Annotated[str | None, _text("Residents, if the column is not named population.")] = None,
-    jobs: Annotated[str | None, _text("All jobs in a zone. Sets shares and upper bounds.")] = None,
-    workers: Annotated[str | None, _text("All employed residents. Sets shares and upper bounds.")] = None,
+    jobs: Annotated[str | None, _text("All jobs in a zone, if the column is not named jobs.")] = None,
+    workers: Annotated[
+        str | None, _text("All employed residents, if the column is not named workers.")
+    ] = None,
+    no_jobs: Annotated[bool, typer.Option("--no-jobs", help="Do not use a column named jobs.")] = False,
+    no_workers: Annotated[
+        bool, typer.Option("--no-workers", help="Do not use a column named workers.")
+    ] = False,
     origin_totals: Annotated[str | None, _text("The matrix's row sums, met exactly.")] = None,
     destination_totals: Annotated[str | None, _text("The matrix's column sums, met exactly.")] = None,
     total: Annotated[float | None, _text("The matrix's sum, met exactly.", "N")] = None,
     observed: Annotated[
         Path | None, _text("Known pairs: origin, destination, flow. An absent pair is unknown.", "FILE")
     ] = None,
+    counts: Annotated[
+        str | None, _text("jobs, as in LODES (default in the US), or people, as in a census.", "KIND")
+    ] = None,
+    external: Annotated[
+        bool, typer.Option("--external", help="Add commuters across the edge, as a zone external.")
+    ] = False,
     diagonal: Annotated[
         bool, typer.Option(help="Count commuters who stay inside their zone, or not.")
     ] = True,
@@ -50,36 +59,18 @@ def generate(
     options = {name: value for name, value in locals().items() if name != "output"}
     from odpipe.generation.request import Request
     from odpipe.generation.steps import input_paths, make_flows
+    from odpipe.generation.summary import describe
     from odpipe.io.exports import check_output, write_flows
 
+    for name in ("jobs", "workers"):
+        if options.pop(f"no_{name}"):
+            if options[name] is not None:
+                raise InputError(f"--{name} and --no-{name} contradict each other. Leave out one of them.")
+            options[name] = False
     request = Request(**options)
     check_output(output, input_paths(request))
     flows = make_flows(request)
     write_flows(flows, output)
-    print(_summary(flows, output))
+    print(f"Wrote {output}: {describe(flows.label)}")
     if warning := flows.label["warning"]:
         print(f"Warning: {warning}", file=sys.stderr)
-
-
-def _summary(flows: "Flows", output: Path) -> str:
-    label = flows.label
-    given = ", ".join(f"{name.replace('_', ' ')} = {value}" for name, value in label["given"].items())
-    zones = f"{len(flows.zones):,} zone{'s' if len(flows.zones) > 1 else ''}"
-    blend = f", blended with {label['gravity_weight']:.0%} gravity" if label["gravity_weight"] else ""
-    lines = [
-        f"Wrote {output}: {flows.matrix.sum():,.0f} commuters in {zones}.",
-        f"Model: {label['model']}{blend}",
-        f"Columns used: {_listed(label['features']) or 'none; population is inferred'}",
-        *([f"Columns that this model cannot use: {_listed(label['ignored'])}"] if label["ignored"] else []),
-        f"Given: {given}"
-        if given
-        else "No totals were given, so the number of commuters is an estimate too.",
-        label["scope"],
-        *(["The zones or the fit are synthetic, so these flows are too."] if label["synthetic"] else []),
-    ]
-    return "\n".join(lines)
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more

@@ -17,12 +17,14 @@ def generate(
     *,
     id: str = "zone",
     population: str | None = None,
-    jobs: str | None = None,
-    workers: str | None = None,
+    jobs: str | bool | None = None,
+    workers: str | bool | None = None,
     origin_totals: str | None = None,
     destination_totals: str | None = None,
     total: float | None = None,
     observed: FlowSource | None = None,
+    counts: str | None = None,
+    external: bool = False,
     diagonal: bool = True,
     intervals: bool = False,
     integer: bool = False,
@@ -39,10 +41,13 @@ def generate(
         id: The column of zone ids.
         population: The column of residents; by default `population`. Columns with the names of
             `odpipe.features.FEATURE_NAMES` are used too.
-        jobs, workers: Columns of all jobs and all employed residents. They set shares and upper bounds.
+        jobs, workers: Columns of all jobs and all employed residents. The model decides how many of them
+            cross the area's edge. By default the columns `jobs` and `workers`, if present; False uses none.
         origin_totals, destination_totals: Columns of the matrix's own row and column sums, met exactly.
         total: The sum of the matrix, met exactly.
         observed: A flow table of known pairs. They are kept, and correct the others.
+        counts: `jobs`, as in LODES, or `people`, as in a census. By default jobs in the US, people elsewhere.
+        external: Add the commuters across the edge, as a zone `external`. This needs workers and jobs.
         diagonal: False if commuters who stay inside their zone are not counted.
         intervals: Add `low` and `high`, an 80% interval.
         integer: Round to whole numbers, keeping the totals.
@@ -52,7 +57,7 @@ def generate(
 
     Returns:
         `origin` (home), `destination` (work) and `flow`, for the pairs that are not 0. `attrs` tells
-        which columns and which model were used.
+        which columns and which model were used, and has `figures` to check and the error on `similar` places.
     """
     flows = make_flows(Request(**locals()))
     if warning := flows.label["warning"]:

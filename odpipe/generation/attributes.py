@@ -1,30 +1,37 @@
-"""The columns of a zone table that the model reads: population, land area and the catalogue's features."""
+"""A zone table as an area: its population, its features, and what its flows count."""
+
+from dataclasses import replace
 
 from odpipe.area import Area, Floats
+from odpipe.generation.counting import usual_counts
 from odpipe.generation.evidence import Evidence
 from odpipe.io.attributes import with_attributes
 from odpipe.io.table import UserTable
 from odpipe.io.zones import Zones
 
-# Commuters who stay inside their county, per resident: the median over the training counties.
-_STAYERS_PER_RESIDENT = 0.18
-# Employed residents per resident, roughly, in the United States.
+# Employed residents per resident, roughly.
 _WORKERS_PER_RESIDENT = 0.45
+# Commuters who stay inside the area, per resident: in the median US county, and in the places abroad.
+_STAYERS_PER_RESIDENT = {"jobs": 0.18, "people": 0.4}
 
 
-def read_area(zones: Zones, population: str | None, given: Evidence) -> tuple[Area, list[str]]:
-    """The area with its features, and the names of the columns that gave them."""
-    people, used = _population(zones.table, population, given)
-    area, columns = with_attributes(zones, people)
-    return area, used + columns
-
-
-def _population(table: UserTable, column: str | None, given: Evidence) -> tuple[Floats, list[str]]:
+def read_population(table: UserTable, column: str | None) -> Floats | None:
+    """None if the table has none and no column is named."""
     if column is None and table.find("population") is None:
-        if given.origins.bounds is not None:
-            return given.origins.bounds / _WORKERS_PER_RESIDENT, []
-        if given.origins.totals is not None:
-            return given.origins.totals / _STAYERS_PER_RESIDENT, []
-    column = column or "population"
-    table.column(column, "--population, or give --origin-totals")
-    return table.counts(column), [column]
+        return None
+    table.column(column or "population", "--population")
+    return table.counts(column or "population")
+
+
+def read_area(zones: Zones, people: Floats | None, given: Evidence) -> tuple[Area, list[str]]:
+    """The area, and the columns that gave its features. Without `people`, they are inferred from `given`."""
+    known = next((v for v in (people, given.origins.bounds, given.origins.totals) if v is not None), None)
+    if known is None:
+        zones.table.column("population", "--population, or give --workers or --origin-totals")
+    assert known is not None
+    area, columns = with_attributes(zones, known)
+    area = replace(area, counts=usual_counts(area))
+    if people is None:
+        workers = given.origins.bounds is not None
+        area.features[:, 0] /= _WORKERS_PER_RESIDENT if workers else _STAYERS_PER_RESIDENT[area.counts]
+    return area, columns

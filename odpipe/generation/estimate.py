@@ -5,43 +5,74 @@ from typing import Any
 
 import numpy as np
 
-from odpipe.area import Area, Floats, Integers
+from odpipe.area import Area, Flags, Floats, Integers
 from odpipe.errors import FitError
 from odpipe.generation.balancing import BalanceError, balance
 from odpipe.generation.evidence import SLACK, Evidence, Side
 from odpipe.models.base import Model
+from odpipe.models.inputs.margins import Margin
+from odpipe.models.inputs.occupied import occupied
 from odpipe.models.inputs.pairs import residents
 
 # No pair is ruled out by the model alone, or some totals could not be met.
 _SMALLEST_FLOW = 1e-9
 
 
-def predict(model: Model[Any], area: Area, given: Evidence) -> Floats:
-    """The model's matrix, in float64. A model that takes hints gets the totals, or else the bounds."""
-    if hasattr(model, "predict_given"):
-        hints = (side.limits for side in (given.origins, given.destinations))
-        matrix = model.predict_given(
-            area, *(hint if hint is not None and hint.any() else None for hint in hints)
-        )
+def estimate(model: Model[Any], area: Area, given: Evidence) -> Floats:
+    """The model's matrix, made to agree with all that is given. Raises `BalanceError` if none can.
+
+    Zones with no sign of residents or jobs take no part, so they change no other flow.
+    """
+    kept = taking_part(area, given)
+    if kept.all():
+        return _constrain(_prior(model, area, given), area, given)
+    matrix, index = np.zeros((len(area), len(area))), np.flatnonzero(kept)
+    if len(index):
+        try:
+            matrix[np.ix_(index, index)] = estimate(model, area.take(index), given.take(index))
+        except BalanceError as error:
+            raise BalanceError(error.side, int(index[error.index])) from None
+    elif given.total:
+        raise BalanceError("row", 0)
+    return matrix
+
+
+def taking_part(area: Area, given: Evidence) -> Flags:
+    seen = (
+        [np.bincount(end, given.observed.flow, len(area)) for end in given.observed[:2]]
+        if given.observed
+        else []
+    )
+    return occupied(area, given.origins.limits, given.destinations.limits, *seen)
+
+
+def _prior(model: Model[Any], area: Area, given: Evidence) -> Floats:
+    """In float64. A model with an open edge decides how many of the workers and jobs are matched inside."""
+    sides = (given.origins, given.destinations)
+    if open_edge := hasattr(model, "predict_within"):
+        matrix = model.predict_within(area, tuple(Margin(s.limits, s.totals is not None) for s in sides))
+    elif hasattr(model, "predict_given"):
+        hints = (side.limits if side.limits is not None and side.limits.any() else None for side in sides)
+        matrix = model.predict_given(area, *hints)
     else:
         matrix = model.predict(area)
-    prior = np.array(matrix, dtype=np.float64)
+    prior: Floats = np.maximum(matrix, _SMALLEST_FLOW, dtype=np.float64)
     if prior.shape != (len(area), len(area)) or not np.isfinite(prior.sum()):
         raise FitError(f"{type(model).__name__} did not predict a finite matrix. Choose another --model.")
+    if not given.diagonal:
+        np.fill_diagonal(prior, 0)
+    if given.origins.limits is None:
+        balance(prior, rows=residents(area))
+    if not open_edge:
+        _set_shares(prior, given)
     return prior
 
 
-def constrain(prior: Floats, area: Area, given: Evidence) -> Floats:
-    """Make `prior`, which is overwritten, agree with all that is given. Raises `BalanceError` if none can."""
-    matrix = np.maximum(prior, _SMALLEST_FLOW, out=prior)
-    if not given.diagonal:
-        np.fill_diagonal(matrix, 0)
-    if given.origins.limits is None:
-        balance(matrix, rows=residents(area))
-    _set_shares(matrix, given)
-    if given.observed is None:
-        return balance(matrix, given.origins.limits, given.destinations.limits, given.total)
-    return _with_observed(matrix, area, given)
+def _constrain(prior: Floats, area: Area, given: Evidence) -> Floats:
+    if given.observed is not None:
+        return _with_observed(prior, area, given)
+    limits = (given.origins.limits, given.destinations.limits, given.total)
+    return prior if all(limit is None for limit in limits) else balance(prior, *limits)
 
 
 def _set_shares(matrix: Floats, given: Evidence) -> None:

@@ -15,18 +15,32 @@ from odpipe.io.table import UserTable
 
 # Sums of decimals differ in their last digits; a real difference is larger.
 SLACK = 1e-9
+# Counts from other years or sources leave some zones with more workers than residents, but not this many.
+_MOST_SURPLUS_WORKERS = 0.1
 
 
 class Side(NamedTuple):
-    """Knowledge of the row sums, or of the column sums. `column` is the user's name for `limits`."""
+    """Knowledge of the row sums, or of the column sums.
+
+    Attributes:
+        bounds: All workers or all jobs, with those that cross the area's edge.
+        column, bounds_column: The user's names for `limits` and for `bounds`.
+        filled: How many of `bounds` were empty, and are estimates.
+    """
 
     totals: Floats | None = None
     bounds: Floats | None = None
     column: str = ""
+    bounds_column: str = ""
+    filled: int = 0
 
     @property
     def limits(self) -> Floats | None:
         return self.bounds if self.totals is None else self.totals
+
+    def take(self, index: Integers) -> "Side":
+        totals, bounds = (None if values is None else values[index] for values in (self.totals, self.bounds))
+        return self._replace(totals=totals, bounds=bounds)
 
 
 class Observed(NamedTuple):
@@ -45,10 +59,25 @@ class Evidence:
     observed: Observed | None = None
     diagonal: bool = True
 
+    def take(self, index: Integers) -> "Evidence":
+        """What is given about the zones at `index`, which is ascending."""
+        observed = None
+        if self.observed and (kept := np.isin(self.observed[:2], index).all(axis=0)).any():
+            origin, destination = (np.searchsorted(index, end[kept]) for end in self.observed[:2])
+            observed = Observed(origin, destination, self.observed.flow[kept])
+        origins, destinations = self.origins.take(index), self.destinations.take(index)
+        return replace(self, origins=origins, destinations=destinations, observed=observed)
 
-def read_evidence(table: UserTable, zones: tuple[str, ...], request: Request) -> Evidence:
-    origins = _side(table, request.origin_totals, request.workers, request.integer)
-    destinations = _side(table, request.destination_totals, request.jobs, request.integer)
+
+def read_evidence(
+    table: UserTable, zones: tuple[str, ...], request: Request, people: Floats | None
+) -> Evidence:
+    """`people` are the zones' residents, if they are known."""
+    workers = _bounds_column(table, "workers", request.workers, request.origin_totals, request)
+    jobs = _bounds_column(table, "jobs", request.jobs, request.destination_totals, request)
+    origins = _side(table, request.origin_totals, workers, people, request.integer)
+    destinations = _side(table, request.destination_totals, jobs, people, request.integer)
+    _refuse_surplus_workers(table, origins, people)
     total = _total(table, (origins, destinations), request)
     origins, destinations = (_scaled(side, total) for side in (origins, destinations))
     given = Evidence(origins, destinations, total, diagonal=request.diagonal)
@@ -60,21 +89,67 @@ def read_evidence(table: UserTable, zones: tuple[str, ...], request: Request) ->
     return given
 
 
-def _side(table: UserTable, totals_column: str | None, bounds_column: str | None, integer: bool) -> Side:
-    bounds = None if bounds_column is None else table.counts(bounds_column)
-    if integer and bounds is not None:
-        bounds = np.floor(bounds)
+def _bounds_column(
+    table: UserTable, name: str, chosen: str | bool | None, totals: str | None, request: Request
+) -> str | None:
+    """A column called `name` serves unasked, unless exact totals leave it nothing to say."""
+    if isinstance(chosen, str):
+        return chosen
+    if chosen is not None:
+        return name if chosen else None
+    useful = (totals is None or request.external) and table.find(name) is not None
+    return name if useful and not np.isnan(table.counts(name, allow_empty=True)).all() else None
+
+
+def _bounds(table: UserTable, column: str, people: Floats | None) -> tuple[Floats, int]:
+    """The counts, and how many were empty. Those get the median count per resident."""
+    counts = table.counts(column, allow_empty=people is not None)
+    empty = np.isnan(counts)
+    if people is None or not empty.any():
+        return counts, 0
+    known = ~empty & (people > 0)
+    if known.sum() < empty.sum():
+        table.refuse(column, empty, "is empty, as in most rows; give a number, and 0 where there are none")
+    guess = np.nan_to_num(people) * np.median(counts[known] / people[known])
+    return np.where(empty, guess, counts), int(empty.sum())
+
+
+def _refuse_surplus_workers(table: UserTable, origins: Side, people: Floats | None) -> None:
+    if origins.bounds is None or people is None:
+        return
+    surplus = np.fmax(origins.bounds - people, 0)
+    if surplus.sum() > _MOST_SURPLUS_WORKERS * origins.bounds.sum():
+        problem = (
+            f"is more than the zone's residents, and in all {surplus.sum() / origins.bounds.sum():.0%} of the "
+            "workers have no resident to be; give the employed people who live in each zone, or use --no-workers"
+        )
+        table.refuse(origins.bounds_column, surplus > 0, problem)
+
+
+def _side(
+    table: UserTable,
+    totals_column: str | None,
+    bounds_column: str | None,
+    people: Floats | None,
+    integer: bool,
+) -> Side:
+    side = Side()
+    if bounds_column is not None:
+        bounds, filled = _bounds(table, bounds_column, people)
+        side = Side(None, np.floor(bounds) if integer else bounds, bounds_column, bounds_column, filled)
     if totals_column is None:
-        return Side(None, bounds, bounds_column or "")
+        return side
     totals = table.counts(totals_column)
     table.refuse(
         totals_column,
         (totals % 1 != 0) & integer,
         "is not a whole number, so --integer cannot keep it; round the column",
     )
-    if bounds is not None:
-        table.refuse(totals_column, totals > bounds, f"is more than {bounds_column!r}, which includes it")
-    return Side(totals, bounds, totals_column)
+    if side.bounds is not None:
+        excess = totals > table.counts(side.bounds_column, allow_empty=True)
+        table.refuse(totals_column, excess, f"is more than {bounds_column!r}, which includes it")
+        side = side._replace(bounds=np.maximum(side.bounds, totals))
+    return side._replace(totals=totals, column=totals_column)
 
 
 def _total(table: UserTable, sides: tuple[Side, Side], request: Request) -> float | None:
@@ -97,8 +172,9 @@ def _total(table: UserTable, sides: tuple[Side, Side], request: Request) -> floa
     for side in sides:
         if side.bounds is not None and side.bounds.sum() < total * (1 - SLACK):
             raise InputError(
-                f"{table.name}: {first} {total:,.12g}, but {side.column!r} has room for only "
-                f"{side.bounds.sum():,.12g}. Lower the first or raise the second."
+                f"{table.name}: {first} {total:,.12g}, but {side.bounds_column!r} has room for only "
+                f"{side.bounds.sum():,.12g}. Lower the first, raise the second, or leave it out with "
+                f"--no-{'workers' if side is sides[0] else 'jobs'}."
             )
     return float(total)
 

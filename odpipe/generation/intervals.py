@@ -1,67 +1,59 @@
-"""80% intervals: where the true flow lay, on the validation counties, when the shipped model predicted this.
+"""80% intervals: where the true flow lay, on unseen places of the same kind, when the model predicted this."""
 
-`scripts/intervals.py` measures them, once for each kind of given information.
-"""
-
-import json
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from odpipe.area import Area, Floats, Integers
-from odpipe.features import DEMOGRAPHIC_NAMES
+from odpipe.area import Floats, Integers
 from odpipe.generation.evidence import Evidence
-from odpipe.generation.shipped import WEIGHTS
-
-UNCERTAINTY = WEIGHTS / "uncertainty.json"
 
 
-def measured() -> dict[str, Any]:
-    figures: dict[str, Any] = json.loads(UNCERTAINTY.read_bytes())
-    return figures
-
-
-def kind_of_features(area: Area) -> str:
-    """Anything well short of the whole catalogue counts as population alone, which errs on the wide side."""
-    known = np.split(np.isfinite(area.features), [len(DEMOGRAPHIC_NAMES)], axis=1)
-    return "features" if min(part.mean() for part in known) > 0.5 else "population"
-
-
-def kind_of_totals(given: Evidence) -> str:
-    if given.destinations.totals is not None:
-        return "destinations" if given.origins.totals is None else "both"
-    if given.destinations.bounds is not None:
-        return "jobs" if given.total is None else "jobs_and_total"
-    return "none" if given.total is None else "total"
+def _ends(curve: Floats, expected: Floats) -> tuple[Floats, Floats]:
+    """`curve` has the rows flow, low and high. Past the largest flows measured, it keeps its relative width."""
+    curve = np.column_stack([np.zeros(3), curve, curve[:, -1] * 1e9])
+    low, high = (np.interp(expected, curve[0], end) for end in curve[1:])
+    return low, high
 
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """`curve` has the rows flow, low and high, to be interpolated at the cells of `expected`."""
+    """`expected` has one more row and column than there are zones if it has an `external_curve`."""
 
     expected: Floats
     curve: Floats
+    external_curve: Floats | None
     most_from: Floats
     most_to: Floats
     total: float | None
 
     @classmethod
-    def around(cls, expected: Floats, kind: str, given: Evidence) -> Self:
-        curve = np.array([measured()["intervals"][kind][name] for name in ("flow", "low", "high")])
-        # Past the largest flows measured, the interval keeps its relative width.
-        curve = np.column_stack([np.zeros(3), curve, curve[:, -1] * 1e9])
+    def around(cls, expected: Floats, curve: Floats, external_curve: Floats | None, given: Evidence) -> Self:
         everything = np.full(len(expected), np.inf if given.total is None else given.total)
+        if external_curve is not None:
+            return cls(expected, curve, external_curve, expected.sum(axis=1), expected.sum(axis=0), None)
         most_from, most_to = (
             everything if side.limits is None else np.minimum(side.limits, everything)
             for side in (given.origins, given.destinations)
         )
-        return cls(expected, curve, most_from, most_to, given.total)
+        return cls(expected, curve, None, most_from, most_to, given.total)
 
     def __call__(self, origin: Integers, destination: Integers) -> tuple[Floats, Floats]:
         expected = self.expected[origin, destination]
-        low, high = (np.interp(expected, self.curve[0], y) for y in self.curve[1:])
+        low, high = _ends(self.curve, expected)
         most_from, most_to = self.most_from[origin], self.most_to[destination]
+        if self.external_curve is not None:
+            outside = len(self.expected) - 1
+            low, high = np.where(
+                (origin == outside) | (destination == outside),
+                _ends(self.external_curve, expected),
+                (low, high),
+            )
+            # The outside has room for any number.
+            most_from, most_to = (
+                np.where(origin == outside, most_to, most_from),
+                np.where(destination == outside, most_from, most_to),
+            )
         if self.total is not None:
             # What the other rows and columns have no room for must be in this cell.
             elsewhere = (self.most_from.sum() - most_from) + (self.most_to.sum() - most_to)

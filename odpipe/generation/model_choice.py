@@ -8,26 +8,33 @@ from typing import Any, NamedTuple
 from odpipe.compute.runtime import Runtime
 from odpipe.compute.threads import cores
 from odpipe.errors import SettingError
-from odpipe.generation.shipped import load_shipped
+from odpipe.generation.measured import Measured
+from odpipe.generation.shipped import WEIGHTS, load_shipped
 from odpipe.models.base import Model
 
 
 class Chosen(NamedTuple):
     model: Model[Any]
     name: str
+    measured: Measured | None
     synthetic: bool = False
 
 
 def choose_model(fit: str | os.PathLike[str] | None, dataset: str | None = None) -> Chosen:
     """`fit` is a folder, or a model's name, which stands for its newest fit in the store."""
     if fit is None:
-        return Chosen(_shipped(), "odnet, with the shipped weights")
+        return Chosen(_shipped(), "worldnet, with the shipped weights", Measured.beside(WEIGHTS))
     from odpipe.models.registry import load_fit
 
     folder = Path(fit)
     if not (folder / "model.json").exists() and len(folder.parts) == 1:
         folder = _newest(folder.name, dataset)
-    return Chosen(load_fit(folder, _runtime()), f"the fit {folder}", (folder / "SYNTHETIC.txt").exists())
+    return Chosen(
+        load_fit(folder, _runtime()),
+        f"the fit {folder}",
+        Measured.beside(folder),
+        (folder / "SYNTHETIC.txt").exists(),
+    )
 
 
 @cache

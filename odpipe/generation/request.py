@@ -19,12 +19,14 @@ class Request:
     crs: str | None = None
     layer: str | None = None
     population: str | None = None
-    jobs: str | None = None
-    workers: str | None = None
+    jobs: str | bool | None = None
+    workers: str | bool | None = None
     origin_totals: str | None = None
     destination_totals: str | None = None
     total: float | None = None
     observed: FlowSource | None = None
+    counts: str | None = None
+    external: bool = False
     diagonal: bool = True
     intervals: bool = False
     integer: bool = False

@@ -1,4 +1,4 @@
-"""The `odnet` weights that come with the package. `make weights` rebuilds them; see their model card."""
+"""The `worldnet` weights that come with the package. `make weights` rebuilds them; see their model card."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,7 +7,7 @@ from odpipe.compute.runtime import Runtime
 from odpipe.storage.files import file_digest
 
 if TYPE_CHECKING:
-    from odpipe.models.odnet import OdNet
+    from odpipe.models.worldnet.model import WorldNet
 
 WEIGHTS = Path(__file__).with_name("weights")
 
@@ -15,10 +15,10 @@ WEIGHTS = Path(__file__).with_name("weights")
 WITHHELD = ("17031", "17043", "53033", "53053", "53061")
 
 
-def load_shipped(runtime: Runtime | None = None) -> "OdNet":
-    from odpipe.models.odnet import OdNet
+def load_shipped(runtime: Runtime | None = None) -> "WorldNet":
+    from odpipe.models.worldnet.model import WorldNet
 
-    return OdNet.load(WEIGHTS, runtime)
+    return WorldNet.load(WEIGHTS, runtime)
 
 
 def weights_digests() -> dict[str, str]:

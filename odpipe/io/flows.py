@@ -13,6 +13,8 @@ from odpipe.io.read_table import read_table, unreadable
 from odpipe.io.table import UserTable
 
 COLUMNS = ("origin", "destination", "flow")
+# The zone that stands for all that lies outside an area.
+EXTERNAL = "external"
 _OTHER_FORMATS = (".omx", ".gpkg", ".geojson", ".shp", ".xlsx", ".xls", ".ods")
 
 FlowSource: TypeAlias = pd.DataFrame | str | os.PathLike[str]

@@ -29,7 +29,10 @@ _BUILT_IN = {
     "diffodgen": "diffodgen:DiffOdGen",
     "wedan": "wedan:Wedan",
     "odnet": "odnet:OdNet",
+    "worldnet": "worldnet.model:WorldNet",
 }
+# The model of the shipped weights trains for long, and is benchmarked only where it is named.
+_ON_REQUEST = ("worldnet",)
 
 
 class Entry(NamedTuple):
@@ -92,10 +95,10 @@ def find(name: str) -> Entry:
 
 
 def select(names: Sequence[str]) -> list[str]:
-    """The models that `names` choose, in the registry's order. None, or `all`, chooses every one."""
-    chosen = (
-        entries().values() if [name.lower() for name in names] in ([], ["all"]) else list(map(find, names))
-    )
+    """The models that `names` choose, in the registry's order. None, or `all`, chooses the usual ones."""
+    if [name.lower() for name in names] in ([], ["all"]):
+        return [name for name in entries() if name not in _ON_REQUEST]
+    chosen = list(map(find, names))
     return [name for name, entry in entries().items() if entry in chosen]
 
 

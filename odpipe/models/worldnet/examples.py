@@ -11,18 +11,17 @@ from torch import Tensor
 
 from odpipe.area import Area, Floats
 from odpipe.models.inputs.degrade import degrade
+from odpipe.models.inputs.margins import NO_MARGINS, Margin, Margins, take_margins
 from odpipe.models.inputs.occupied import occupied
 from odpipe.models.inputs.pairs import residents
 from odpipe.models.worldnet import rezoning
 from odpipe.models.worldnet.network import WorldNetConfig
 from odpipe.models.worldnet.rezoning import Zoning
-from odpipe.models.worldnet.scene import NO_MARGINS, Margin, Margins, Scene, padded
+from odpipe.models.worldnet.scene import Scene, padded
 
 _FEWEST_ZONES = 4
 _MOST_PIECES = 500
 _COARSE_ZONES = 30
-# The share of the draws of counties that keeps their tracts.
-_AS_TRACTS = 0.8
 # What is known of the (origins, destinations) in a hinted draw, and how often.
 _HINTS = {
     ("exact", "exact"): 0.45,
@@ -69,22 +68,28 @@ class Examples:
             sources["" if is_county(area) else area.id.partition("-")[0]].append(number)
         counties = sources.pop("", [])
         share = config.county_share if counties and sources else float(bool(counties))
-        self.places = [number for group in sources.values() for number in group if areas[number].counts == "people"]
+        self.places = [
+            number for group in sources.values() for number in group if areas[number].counts == "people"
+        ]
         self._zonings: dict[int, Zoning] = {}
         count = round(config.examples * config.steps)
 
         weighted: list[tuple[Example, float]] = []
         if counties:
             sizes = np.array([len(areas[number]) for number in counties]) ** config.size_power
-            for number, weight in zip(counties, sizes / sizes.sum() * share * _AS_TRACTS, strict=True):
+            for number, weight in zip(counties, sizes / sizes.sum() * share * config.as_tracts, strict=True):
                 views = 1 + 3 * (len(areas[number]) // config.max_zones)
                 weighted += [(self._example(areas, number, rng, True), weight / views) for _ in range(views)]
             rezoned = rng.choice(counties, 1 + count // 3, p=sizes / sizes.sum())
-            weighted += [(self._example(areas, n, rng), share * (1 - _AS_TRACTS) / len(rezoned)) for n in rezoned]
+            weighted += [
+                (self._example(areas, n, rng), share * (1 - config.as_tracts) / len(rezoned)) for n in rezoned
+            ]
         for group in sources.values():
             sizes = np.sqrt([areas[number].known_flows.sum(dtype=np.float64) for number in group])
             drawn = rng.choice(group, 1 + count // len(sources), p=sizes / sizes.sum())
-            weighted += [(self._example(areas, n, rng), (1 - share) / len(sources) / len(drawn)) for n in drawn]
+            weighted += [
+                (self._example(areas, n, rng), (1 - share) / len(sources) / len(drawn)) for n in drawn
+            ]
         del self._zonings
 
         # A batch has examples of like size, and with or without features, which saves padding and work.
@@ -96,10 +101,12 @@ class Examples:
         self._buckets = [[example for example, _ in bucket] for bucket in buckets.values()]
         self._weights = [np.array([weight for _, weight in bucket]) for bucket in buckets.values()]
 
-    def _example(self, areas: Sequence[Area], number: int, rng: np.random.Generator, as_it_is: bool = False) -> Example:
+    def _example(
+        self, areas: Sequence[Area], number: int, rng: np.random.Generator, as_it_is: bool = False
+    ) -> Example:
         area, most = areas[number], self.config.max_zones
         if number not in self._zonings or is_county(area):
-            self._zonings[number] = Zoning.of(area, _margins(area, rng))
+            self._zonings[number] = Zoning.of(area, workers_and_jobs(area, rng))
         zoning = self._zonings[number]
         if not as_it_is:
             zoning = _rezoned(zoning, rng, keep=0.1 if is_county(area) else 0.55)
@@ -107,18 +114,18 @@ class Examples:
         if len(zoning) > most:
             kept = round(_log_uniform(rng, most / 4, most - _COARSE_ZONES))
             zoning, scored = rezoning.focused(zoning, _centre(zoning, rng), kept), round(0.7 * kept)
-        place = self.places.index(number) if number in self.places else -1
+        place = 1 + self.places.index(number) if number in self.places else -1
         return Example(zoning.area(), scored, place, np.sqrt(area.smallest_flow * zoning.pieces))
 
     def draw(self, rng: np.random.Generator, device: str) -> Batch:
         config = self.config
         bucket = _choice(np.array([weights.sum() for weights in self._weights]), 1, rng)[0]
         size = len(self._buckets[bucket][0].area)
-        count = int(np.clip(min(config.batch_zones / size, config.batch_cells / size**2).__round__(), 2, 24))
+        count = int(np.clip(min(config.batch_zones / size, config.batch_cells / size**2), 2, 24))
         hinted = rng.random() < config.hinted
         examples, margins = zip(
             *(
-                _as_given(self._buckets[bucket][number], hinted, config.jitter, rng)
+                _as_given(self._buckets[bucket][number], hinted, config, rng)
                 for number in _choice(self._weights[bucket], count, rng)
             ),
             strict=True,
@@ -158,7 +165,9 @@ def _rezoned(zoning: Zoning, rng: np.random.Generator, keep: float) -> Zoning:
     if size < len(zoning):
         zoning = zoning.take(zoning.nearest(_centre(zoning, rng))[:size])
     if way == "merge" and size >= 2 * _FEWEST_ZONES:
-        return rezoning.merged(zoning, round(_log_uniform(rng, max(_FEWEST_ZONES, size / 40), min(size / 2, 400))), rng)
+        return rezoning.merged(
+            zoning, round(_log_uniform(rng, max(_FEWEST_ZONES, size / 40), min(size / 2, 400))), rng
+        )
     if way == "grid" and zoning.people.sum() > 100:
         return rezoning.gridded(zoning, round(_log_uniform(rng, max(8, size / 8), _MOST_PIECES)), rng)
     if way == "split" and zoning.people.sum() > 100:
@@ -166,7 +175,7 @@ def _rezoned(zoning: Zoning, rng: np.random.Generator, keep: float) -> Zoning:
     return zoning
 
 
-def _margins(area: Area, rng: np.random.Generator) -> Floats:
+def workers_and_jobs(area: Area, rng: np.random.Generator) -> Floats:
     """(N, 2) workers and jobs, with those that cross the edge."""
     sums = np.column_stack([area.known_flows.sum(axis=axis, dtype=np.float64) for axis in (1, 0)])
     if area.workers is not None and area.jobs is not None and not area.smallest_flow:
@@ -190,7 +199,9 @@ def _county_margins(sums: Floats, people: Floats, rng: np.random.Generator) -> F
     return np.column_stack([workers, received / filled]).round()
 
 
-def _as_given(example: Example, hinted: bool, jitter: float, rng: np.random.Generator) -> tuple[Example, Margins]:
+def _as_given(
+    example: Example, hinted: bool, config: WorldNetConfig, rng: np.random.Generator
+) -> tuple[Example, Margins]:
     """With some features or none, perhaps as points, perhaps with counts."""
     area, luck = example.area, rng.random()
     if luck < 0.3 and np.isfinite(area.features[0, 1:]).any():
@@ -203,30 +214,38 @@ def _as_given(example: Example, hinted: bool, jitter: float, rng: np.random.Gene
         area = replace(area, land_area_m2=area.land_area_m2 * np.nan, adjacent=np.zeros_like(area.adjacent))
     if example.place >= 0:
         # A few countries are easy to tell apart by the size of their zones, and then to learn by heart.
-        stretch, crowd = np.exp(rng.normal(0, jitter, 2)).tolist()
-        area = _scaled(area, stretch, crowd)
+        stretch, crowd = np.exp(rng.normal(0, config.jitter, 2)).tolist()
+        # Commuters from abroad are in a country's job counts, but in none of these sources.
+        area = _scaled(area, stretch, crowd, 1 + rng.exponential(0.1) * (rng.random() < 0.5))
+
+    elif rng.random() < config.as_people:
+        area, example = replace(area, counts="people"), example._replace(place=0)
 
     margins: Margins = NO_MARGINS
     if hinted:
         origins, destinations = list(_HINTS)[_choice(np.array(list(_HINTS.values())), 1, rng)[0]]
-        margins = (_margin(origins, area.workers, area.known_flows), _margin(destinations, area.jobs, area.known_flows.T))
+        margins = (
+            _margin(origins, area.workers, area.known_flows),
+            _margin(destinations, area.jobs, area.known_flows.T),
+        )
     example = example._replace(area=area)
-    if origins_exact := margins[0].exact or margins[1].exact:
+    if any(margin.exact for margin in margins):
         # Exact totals are sums of the listed cells, so there the missing cells count as zeros.
-        example = example._replace(smallest_flows=example.smallest_flows * (not origins_exact))
+        example = example._replace(smallest_flows=0 * example.smallest_flows)
     kept = occupied(area, *(margin.counts for margin in margins))
     if kept.all() or not kept[: example.scored].any():
         return example, margins
     index = np.flatnonzero(kept)
-    first, second = (m if m.counts is None else m._replace(counts=m.counts[index]) for m in margins)
-    return Example(area.take(index), int(kept[: example.scored].sum()), example.place, example.smallest_flows[index]), (first, second)
+    return Example(
+        area.take(index), int(kept[: example.scored].sum()), example.place, example.smallest_flows[index]
+    ), take_margins(margins, index)
 
 
 def _margin(kind: str | None, counts: Floats | None, flows: Floats) -> Margin:
     return Margin(flows.sum(axis=1), exact=True) if kind == "exact" else Margin(counts if kind else None)
 
 
-def _scaled(area: Area, stretch: float, crowd: float) -> Area:
+def _scaled(area: Area, stretch: float, crowd: float, more_jobs: float) -> Area:
     assert area.workers is not None
     assert area.jobs is not None
     features = area.features.copy()
@@ -238,5 +257,5 @@ def _scaled(area: Area, stretch: float, crowd: float) -> Area:
         features=features,
         flows=area.known_flows * crowd,
         workers=area.workers * crowd,
-        jobs=area.jobs * crowd,
+        jobs=area.jobs * crowd * more_jobs,
     )

@@ -99,7 +99,9 @@ class Inputs:
         for rows in self.scene.blocks():
             squared = self._squared_trips(rows)
             fourth = squared.square()
-            within.append(torch.stack([(fourth + r**4).reciprocal_() @ masses * r**4 for r in _REACHES_KM], 2))
+            within.append(
+                torch.stack([(fourth + r**4).reciprocal_() @ masses * r**4 for r in _REACHES_KM], 2)
+            )
             away.append(squared.sqrt_() @ masses)
         unknown = torch.where(self.masses.isnan().all(1, keepdim=True), torch.nan, 0)
         mean_km = (torch.cat(away, dim=1) + 1e-3) / (masses.sum(1, keepdim=True) + 1e-3)
@@ -174,7 +176,9 @@ class Inputs:
         features = self.scene.features
         if features is None:
             return {"business_kinds": self.businesses, "outside_households": self.businesses}
-        households, size = (features[..., FEATURE_NAMES.index(n)] for n in ("households", "avg_household_size"))
+        households, size = (
+            features[..., FEATURE_NAMES.index(n)] for n in ("households", "avg_household_size")
+        )
         # Dormitories, barracks, prisons and care homes employ many.
         inside = torch.where(households == 0, 0, households * size) / (self.scene.people + 1)
         return {
@@ -246,7 +250,9 @@ class Inputs:
     def _passed(self) -> Tensor:
         """(B, N, 2, reaches): the people and the zones around each zone, of order 1."""
         people, zones = self.within[..., 0], self.within[..., 1]
-        return torch.stack([(people / 4000 + 0.05).log() / 2 - 1, (zones + 0.5).log().clamp(max=6) - 2], dim=2)
+        return torch.stack(
+            [(people / 4000 + 0.05).log() / 2 - 1, (zones + 0.5).log().clamp(max=6) - 2], dim=2
+        )
 
     def pairs(self, rows: slice) -> tuple[Tensor, Tensor]:
         """Trips (B, R, N) in km, and `PAIR_INPUTS` as (B, R, P, N)."""

@@ -1,6 +1,6 @@
 """How `worldnet` is trained. Prediction never imports this."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -29,23 +29,29 @@ class Learner(nn.Module):
         self.examples = Examples(train, config, rng)
         samples = [Inputs(self.examples.draw(rng, "cpu").scene) for _ in range(_BATCHES_FOR_SCALES)]
         self.network = network = Network(list(samples[0].zones()), config)
-        network.seen = torch.tensor(np.any([np.isfinite(area.features).any(axis=0) for area in train], axis=0))
+        network.seen = torch.tensor(
+            np.any([np.isfinite(area.features).any(axis=0) for area in train], axis=0)
+        )
         network.zone_scale.fit(torch.cat([network.raw_zones(each)[each.scene.present] for each in samples]))
         features = [(each.features(network.seen), each.scene.present) for each in samples]
         if described := [values[present] for values, present in features if values is not None]:
             network.fit_features(torch.cat(described))
-        self.effects = nn.Parameter(torch.zeros(len(self.examples.places), 2))
+        self.effects = nn.Parameter(torch.zeros(len(self.examples.places) + 1, 3))
         self.to(device)
 
     def loss(self, rng: np.random.Generator) -> Tensor:
         batch, config = self.examples.draw(rng, self.device), self.config
-        effects = torch.cat([self.effects, self.effects.new_zeros(1, 2)])[batch.places]
+        effects = torch.cat([self.effects, self.effects.new_zeros(1, 3)])[batch.places]
         # Flows span many orders of magnitude, which half precision cannot hold.
         with torch.autocast(effects.device.type, enabled=False):
             errors = _errors(self.network(batch.scene, effects), batch, config)
         # Most features are noise, and there are few zones to tell which: a group lasso fades them out.
         input_use = self.network.feature_entry.weight.norm(dim=-1).sum(-1).mean()
-        return errors.mean() + config.effect_penalty * effects.abs().sum(-1).mean() + config.input_penalty * input_use
+        return (
+            errors.mean()
+            + config.effect_penalty * effects.abs().sum(-1).mean()
+            + config.input_penalty * input_use
+        )
 
 
 def _errors(flows: Tensor, batch: Batch, config: WorldNetConfig) -> Tensor:
@@ -56,8 +62,19 @@ def _errors(flows: Tensor, batch: Batch, config: WorldNetConfig) -> Tensor:
     if batch.smallest.any():
         # What the source would list of these flows: nearly nothing of a cell well below its smallest.
         squared = flows.square()
-        flows = flows * squared / (squared + (batch.smallest[:, rows, None] * batch.smallest[:, None]).square() + 1e-12)
-    jobs, predicted = ((sums + 1e-3) / (sums + 1e-3).sum(-1, keepdim=True) for sums in (truth.sum(-2), flows.sum(-2)))
+        flows = (
+            flows
+            * squared
+            / (squared + (batch.smallest[:, rows, None] * batch.smallest[:, None]).square() + 1e-12)
+        )
+    jobs, predicted = (
+        (sums + 1e-3) / (sums + 1e-3).sum(-1, keepdim=True) for sums in (truth.sum(-2), flows.sum(-2))
+    )
     divergence = (jobs * (jobs / predicted).log()).sum(-1)
     deviance = deviance_per_job(truth, flows)
-    return 1 - common_part(truth, flows) + config.deviance_weight * deviance + config.job_share_weight * divergence
+    return (
+        1
+        - common_part(truth, flows)
+        + config.deviance_weight * deviance
+        + config.job_share_weight * divergence
+    )

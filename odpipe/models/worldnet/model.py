@@ -18,11 +18,12 @@ from odpipe.errors import StoreError
 from odpipe.features import FEATURE_NAMES
 from odpipe.metrics import cpc
 from odpipe.models.base import Model, nest, unnest
+from odpipe.models.inputs.margins import NO_MARGINS, Margins, take_margins
 from odpipe.models.inputs.occupied import occupied
 from odpipe.models.nn.training import seeded, train
 from odpipe.models.worldnet.inputs import FEATURE_INPUTS, PAIR_INPUTS
 from odpipe.models.worldnet.network import Network, WorldNetConfig
-from odpipe.models.worldnet.scene import NO_MARGINS, Margins, Scene
+from odpipe.models.worldnet.scene import Scene
 
 _FIXED_INPUTS = {"feature_inputs": FEATURE_INPUTS, "pair_inputs": PAIR_INPUTS}
 
@@ -43,12 +44,21 @@ class WorldNet(Model[WorldNetConfig]):
         with seeded(self.seed):
             learner = Learner(train_areas, self.config, self.seed, self.runtime.device)
         self.network = learner.network
-        self.learner = learner
 
         def validate() -> float:
-            return float(np.mean([cpc(area.known_flows, self.predict(area.without_flows())) for area in validation]))
+            return float(
+                np.mean([cpc(area.known_flows, self.predict(area.without_flows())) for area in validation])
+            )
 
-        progress = train(learner, learner.loss, validate, self.config, stage="worldnet", seed=self.seed, runtime=self.runtime)
+        progress = train(
+            learner,
+            learner.loss,
+            validate,
+            self.config,
+            stage="worldnet",
+            seed=self.seed,
+            runtime=self.runtime,
+        )
         self.history, self.resumed_seconds = progress.history, progress.resumed_seconds
 
     def predict(self, area: Area) -> Floats:
@@ -66,8 +76,7 @@ class WorldNet(Model[WorldNetConfig]):
             return self.network.forward(scene)[0, 0].cpu().numpy()
         flows, index = np.zeros((len(area), len(area)), dtype=np.float32), np.flatnonzero(kept)
         if len(index):
-            origins, destinations = (m if m.counts is None else m._replace(counts=m.counts[index]) for m in margins)
-            flows[np.ix_(index, index)] = self.predict_within(area.take(index), (origins, destinations))
+            flows[np.ix_(index, index)] = self.predict_within(area.take(index), take_margins(margins, index))
         return flows
 
     def state(self) -> Arrays:

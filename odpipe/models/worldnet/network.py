@@ -21,6 +21,7 @@ _TASTES = 12
 _BALANCING_ROUNDS = 4
 # Gravity's decay, which the network corrects: trip^−1.2 × exp(−trip / 150 km).
 _DECAY_POWER, _DECAY_KM = 1.2, 150
+_OPEN_EXTENT_KM = 12
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class WorldNetConfig(Schedule):
 
     Attributes:
         county_share: The share of steps on US counties, if there are other places too.
+        as_tracts: The share of those that keep the county's own tracts.
         examples: How many rezoned parts of the areas are prepared, for each step.
         max_zones: The most zones of an example. A batch has about `batch_zones` zones or `batch_cells` cells.
         size_power: A county is drawn in proportion to this power of its number of zones.
@@ -47,11 +49,13 @@ class WorldNetConfig(Schedule):
     dropout: float = 0.1
     feature_dropout: float = 0.2
     county_share: float = 0.6
+    as_tracts: float = 0.8
+    as_people: float = 0.0
     examples: float = 0.6
     max_zones: int = 200
     batch_zones: int = 512
     batch_cells: int = 50_000
-    size_power: float = 0.6
+    size_power: float = 0.3
     hinted: float = 0.35
     jitter: float = 0.15
     input_penalty: float = 4e-4
@@ -91,7 +95,11 @@ class Standardise(nn.Module):
         self.scale = torch.where(deviation > 1e-4, 1 / deviation, 0)
 
     def forward(self, values: Tensor) -> Tensor:
-        return ((values - self.mean) * self.scale).nan_to_num_().clamp_(-_LIMIT_IN_DEVIATIONS, _LIMIT_IN_DEVIATIONS)
+        return (
+            ((values - self.mean) * self.scale)
+            .nan_to_num_()
+            .clamp_(-_LIMIT_IN_DEVIATIONS, _LIMIT_IN_DEVIATIONS)
+        )
 
 
 class Block(nn.Module):
@@ -110,7 +118,9 @@ class Block(nn.Module):
 
     def forward(self, state: Tensor, inputs: Inputs) -> Tensor:
         # (heads, B, N, M, key and value)
-        said = self.project(_normalised(state)).unflatten(-1, (KERNELS + 1, -1)).permute(3, 1, 2, 0, 4).float()
+        said = (
+            self.project(_normalised(state)).unflatten(-1, (KERNELS + 1, -1)).permute(3, 1, 2, 0, 4).float()
+        )
         key, value = said.split([1, _HEAD_WIDTH], dim=-1)
         weight = key.clamp(-8, 8).exp() * inputs.weight[..., None, None]
         *local, whole = torch.cat([weight, weight * value], dim=-1).flatten(-2).unbind()
@@ -138,7 +148,7 @@ class Network(nn.Module):
         self.feature_entry = MemberLinear(members, len(FEATURE_INPUTS), width, gain=0.5)
         self.embed = MemberLinear(members, width, width)
         self.blocks = nn.ModuleList(Block(config) for _ in range(config.layers))
-        self.levels = MemberLinear(members, width, 4, gain=0.1)
+        self.levels = MemberLinear(members, width, 5, gain=0.1)
         self.ends = MemberLinear(members, width, 2 * _CURVES + 2 * _TASTES, gain=0.3)
         # The members share a basis of curves over the pair inputs, so that a pair costs little.
         self.pair = nn.Linear(len(PAIR_INPUTS), config.pair_width)
@@ -161,7 +171,9 @@ class Network(nn.Module):
         state = self.entry(_drop(zones, config.dropout * self.training, config.members))
         if (features := inputs.features(self.seen)) is not None:
             # Without its bias, so that unknown features add exactly nothing.
-            features = _drop(self.feature_scale(features)[None], config.feature_dropout * self.training, config.members)
+            features = _drop(
+                self.feature_scale(features)[None], config.feature_dropout * self.training, config.members
+            )
             state = state + features @ self.feature_entry.weight[:, None]
         state = state + self.embed(silu(state))
         for block in self.blocks:
@@ -171,24 +183,31 @@ class Network(nn.Module):
     def forward(self, scene: Scene, effects: Tensor | None = None) -> Tensor:
         """Flows (M, B, N, N). Outside training the members' logits are averaged, so M is 1.
 
-        `effects` (B, 2) are added to the logs of the commuters per resident and of the diagonal.
+        `effects` (B, 3) shift the workers per resident, the diagonal and the decay.
         """
         inputs = Inputs(scene)
         state = self.encode(inputs)
         levels, ends = self.levels(state).float(), self.ends(state).float()
         origin, destination, taste, offer = ends.split([_CURVES, _CURVES, _TASTES, _TASTES], dim=-1)
         if not self.training:
-            levels, origin, destination = (part.mean(0, keepdim=True) for part in (levels, origin, destination))
+            levels, origin, destination = (
+                part.mean(0, keepdim=True) for part in (levels, origin, destination)
+            )
             taste, offer = torch.cat(list(taste), -1)[None] / len(taste), torch.cat(list(offer), -1)[None]
-        inside, pull, stay, inward = levels.unbind(-1)
+        employed, inside, pull, stay, inward = levels.unbind(-1)
+        # The wider an area, the fewer cross its edge.
+        closed = (inputs.extent_km / _OPEN_EXTENT_KM).log()
         workers, jobs = scene.counts.unbind(-1)
-        # With no count of workers, a zone's residents take their place, and those without a job stay out.
-        homes = torch.where(workers.isnan(), scene.people, workers)
-        share = torch.where(scene.exact[:, :1], 1, (inside - workers.isnan().float()).sigmoid())
         if effects is not None:
-            share = share * torch.where(workers.isnan(), effects[:, :1], 0).exp()
-            stay = stay + effects[:, 1:]
-        size = torch.where(jobs.isnan(), scene.people + 0.03 * inputs.area_mean(scene.people[..., None].sqrt())[..., 0].square(), jobs)
+            employed, stay = employed + 2 * effects[:, :1], stay + effects[:, 1:2]
+        power = _DECAY_POWER if effects is None else _DECAY_POWER + effects[:, 2:, None] / 2
+        homes = torch.where(workers.isnan(), scene.people * (employed - 0.2).sigmoid(), workers)
+        share = torch.where(scene.exact[:, :1], 1, (inside + closed).sigmoid())
+        size = torch.where(
+            jobs.isnan(),
+            scene.people + 0.03 * inputs.area_mean(scene.people[..., None].sqrt())[..., 0].square(),
+            jobs,
+        )
         pull = (pull + (size + 1e-3).log()).masked_fill(~scene.present, _MASKED)
 
         flows = pull.new_empty(len(pull), *scene.distance_m.shape)
@@ -197,7 +216,7 @@ class Network(nn.Module):
             curves = silu(self.curves(silu(self.pair(pairs.mT)))).float()
             utility = (
                 torch.einsum("brnc,mbrc->mbrn", curves, origin[:, :, rows])
-                + (pull[:, :, None] - (_DECAY_POWER * trip.log() + trip / _DECAY_KM))
+                + (pull[:, :, None] - (power * trip.log() + trip / _DECAY_KM))
                 + torch.einsum("brnc,mbnc->mbrn", curves, destination)
                 + taste[:, :, rows] @ offer.mT / _TASTES**0.5
             )
@@ -207,8 +226,8 @@ class Network(nn.Module):
             flows[:, :, rows] = utility.softmax(-1) * (homes * share)[:, :, rows, None]
         if jobs.isnan().all():
             return flows
-        entering = torch.where(scene.exact[:, 1:], 0, jobs.nan_to_num() * inward.sigmoid())
-        return _match(flows, homes, homes * (1 - share).clamp(min=0), jobs, entering)
+        entering = torch.where(scene.exact[:, 1:], 0, jobs.nan_to_num() * (inward - closed).sigmoid())
+        return _match(flows, homes, homes * (1 - share), jobs, entering)
 
 
 def _match(flows: Tensor, homes: Tensor, leaving: Tensor, jobs: Tensor, entering: Tensor) -> Tensor:

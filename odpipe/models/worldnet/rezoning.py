@@ -19,7 +19,7 @@ from odpipe.models.inputs.pairs import residents
 _IS_POI = np.array([feature.group == "poi" for feature in FEATURES])
 _SECTORS, _RINGS = 6, 5
 # Trips fall off with this power of distance between the pieces of two zones.
-_DECAY_POWER = {"jobs": 0.7, "people": 1.1}
+_DECAY_POWER = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +82,13 @@ class Zoning:
 
     def take(self, index: Integers) -> Self:
         """The zones at `index`. Commuters to and from the others now cross the edge."""
-        by_zone = {name: getattr(self, name)[index] for name in ("xy_km", "land_km2", "features", "margins", "pieces")}
-        return replace(self, **by_zone, flows=self.flows[index][:, index], adjacent=self.adjacent[index][:, index])
+        by_zone = {
+            name: getattr(self, name)[index]
+            for name in ("xy_km", "land_km2", "features", "margins", "pieces")
+        }
+        return replace(
+            self, **by_zone, flows=self.flows[index][:, index], adjacent=self.adjacent[index][:, index]
+        )
 
     def merge(self, labels: Integers) -> Self:
         """A zone for each label, in their order. Counts add up; other features are means over residents."""
@@ -142,7 +147,11 @@ def gridded(zoning: Zoning, cells: int, rng: np.random.Generator) -> Zoning:
     side = np.sqrt(zoning.land_km2.sum() / cells)
     variance = zoning.land_km2 / (4 * np.pi) + side**2 / 30
     xy_km = zoning.xy_km + rng.uniform(0, side, 2)
-    samples = xy_km[:, None] + rng.normal(0, 0.8, (len(zoning), 1 + 8 * cells // len(zoning), 2)) * np.sqrt(variance)[:, None, None]
+    samples = (
+        xy_km[:, None]
+        + rng.normal(0, 0.8, (len(zoning), 1 + 8 * cells // len(zoning), 2))
+        * np.sqrt(variance)[:, None, None]
+    )
     squares = np.unique(np.round(samples.reshape(-1, 2) / side) @ [1, 1j])
     centres = side * np.column_stack([squares.real, squares.imag])
     exponent = -(cdist(centres, xy_km, "sqeuclidean") / (2 * variance))
@@ -186,17 +195,30 @@ def _spread(
     homes, work = ((weights / weights.sum(axis=0)).astype(np.float32) for weights in (homes, work))
     spread = land_km2 / (4 * np.pi)
     decay = (cdist(xy_km, xy_km, "sqeuclidean") + spread[:, None] + spread + 1e-4).astype(np.float32)
-    decay **= -_DECAY_POWER[zoning.counts] / 2
+    decay **= -_DECAY_POWER / 2
     expected = decay * (homes @ (zoning.flows.toarray() / (homes.T @ decay @ work)) @ work.T)
     flows = np.floor(expected + rng.random(expected.shape, dtype=np.float32))
     outside = zoning.margins - np.column_stack([zoning.flows.sum(axis=1), zoning.flows.sum(axis=0)])
     margins = [flows.sum(axis=1) + homes @ outside[:, 0], flows.sum(axis=0) + work @ outside[:, 1]]
 
     width, people = zoning.features.shape[1], homes * (zoning.people + 1e-3)
-    features = np.where(IS_COUNT[:width], homes @ zoning.features, people @ zoning.features / (people.sum(axis=1, keepdims=True) + 1e-12))
+    features = np.where(
+        IS_COUNT[:width],
+        homes @ zoning.features,
+        people @ zoning.features / (people.sum(axis=1, keepdims=True) + 1e-12),
+    )
     pois = (0.7 * work + 0.3 * homes) @ zoning.features[:, _IS_POI[:width]]
     features[:, _IS_POI[:width]] = np.floor(pois + rng.random(pois.shape))
     features[:, 0] = features[:, 0].round()
     pieces = (homes @ zoning.pieces).astype(np.float64)
-    new = Zoning(xy_km, land_km2, features, np.column_stack(margins).clip(0), pieces, csr_array(flows), csr_array(adjacent.astype(np.float32)), zoning.counts)
+    new = Zoning(
+        xy_km,
+        land_km2,
+        features,
+        np.column_stack(margins).clip(0),
+        pieces,
+        csr_array(flows),
+        csr_array(adjacent.astype(np.float32)),
+        zoning.counts,
+    )
     return new.take(np.flatnonzero(new.people > 0))

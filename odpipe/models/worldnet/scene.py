@@ -2,35 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from odpipe.area import Area, Floats
+from odpipe.area import Area
 from odpipe.compute.blocks import row_blocks
+from odpipe.models.inputs.margins import Margins
 from odpipe.models.inputs.pairs import residents
 
 # Training takes an area in one block; prediction takes blocks that fit the processor's cache.
 _CELLS_PER_BLOCK = 1 << 17
-
-
-class Margin(NamedTuple):
-    """What is known of the row sums, or of the column sums.
-
-    Attributes:
-        counts: (N,) workers or jobs, or None.
-        exact: Whether these are the matrix's own sums. If not, they include commuters across the edge.
-    """
-
-    counts: Floats | None = None
-    exact: bool = False
-
-
-Margins = tuple[Margin, Margin]
-NO_MARGINS = (Margin(), Margin())
 
 
 @dataclass(frozen=True, eq=False)
