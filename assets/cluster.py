@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import secrets
+import threading
 import warnings
 from functools import cache
 from pathlib import Path
@@ -81,12 +82,14 @@ def _watchdog() -> Watchdog:
     listener.subscribe(**{_CHANNEL: lambda message: console.write(message["data"])})
     # The run itself reports a Redis that is lost.
     atexit.register(listener.run_in_thread(0.1, daemon=True, exception_handler=lambda *_: None).stop)
-    return Watchdog(app, lambda reason: console.write(f"Error: {reason} {console.KEPT}"))
+    watchdog = Watchdog(app, lambda reason: console.write(f"Error: {reason} {console.KEPT}"))
+    threading.Thread(target=watchdog.watch, daemon=True).start()
+    return watchdog
 
 
 def handed_over() -> dict[str, Any]:
     """On a worker: what the launcher left for the task at hand. The worker's own settings are dropped."""
-    for name in [name for name in os.environ if name.startswith("ODPIPE_")]:
+    for name in [name for name in os.environ if name.startswith("ODPIPE_") and name != "ODPIPE_MIRROR"]:
         del os.environ[name]
     text = _redis().get(f"odpipe:task:{celery.current_task.request.id}")
     if text is None:

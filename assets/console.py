@@ -36,8 +36,8 @@ writers: list[Callable[[str], None]] = [write]
 def install() -> None:
     """Take over Dagster's console logger, which adds a stack trace to every failure.
 
-    Only run config can choose another logger, and the CLI's has none. But Dagster makes its own from the class
-    that `logging` names.
+    Only run config can choose another logger, and the CLI's has none. But Dagster makes its own from the
+    class that `logging` names.
     """
 
     class Console(logging.getLoggerClass()):  # type: ignore[misc]

@@ -1,6 +1,6 @@
 """The catalogue's assets, with the job, the schedule and the sensor that look after them."""
 
-from typing import Any
+from typing import Any, cast
 
 import dagster as dg
 
@@ -59,8 +59,8 @@ def _asset(asset: Asset, steps: Steps) -> dg.AssetsDefinition:
         dg.AssetCheckSpec(c, asset=asset.name, description=CHECKS[c], blocking=True) for c in asset.checks
     ]
 
-    @dg.asset(deps=asset.deps, check_specs=checks, required_resource_keys={"settings"}, **common)
     def single(context: dg.AssetExecutionContext) -> Any:
         yield from steps.finish(context.op_execution_context, asset)
 
-    return single
+    common |= {"deps": asset.deps, "check_specs": checks, "required_resource_keys": {"settings"}}
+    return cast(dg.AssetsDefinition, dg.asset(**common)(single))

@@ -1,7 +1,7 @@
 """From what is on disk to what Dagster shows: materializations, their versions and lineage, and checks.
 
-A step often builds more than its own asset, and files also come and go outside Dagster. So nothing is logged
-where it is built. Steps and the sensor compare the receipts with Dagster's latest events, and log what differs.
+A step often builds more than its own asset, and files also come and go outside Dagster. So nothing is
+logged where it is built: steps and the sensor compare the receipts with the latest events, and mend those.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -66,7 +66,7 @@ class Graph:
                 if asset.name != failed:
                     reporter.report(asset)
             for check in (check for asset in chosen for check in reporter.checks(asset)):
-                context.log_event(check)
+                context.log_event(check)  # type: ignore[arg-type]
 
     def report_all(self, instance: dg.DagsterInstance, cursor: str | None) -> str:
         """From the sensor. Returns a cursor that keeps it from repeating the checks."""
@@ -74,7 +74,7 @@ class Graph:
         for asset in self.assets.values():
             reporter.report(asset)
         checks = [check for asset in self.assets.values() for check in reporter.checks(asset)]
-        # A check counts only if it is later than its asset's last event, and than the last run that planned it.
+        # A check counts only if it comes after its asset's last event, and the last run that planned it.
         events = [one.id for name in self.dataset_assets for one in reporter.shown(name).values()]
         runs = [(run.storage_id, run.end_time) for run in instance.get_run_records(limit=1)]
         state = value_digest([events, runs, [check.description for check in checks]])
@@ -95,6 +95,10 @@ def metadata_of(product: "Product", *, built: bool = True) -> dict[str, Any]:
     about = {"synthetic": settings.synthetic, "folder": settings.dataset_dir, "settings": as_config(settings)}
     facts = product.facts() if built else {"outdated": _OUTDATED}
     return {name: shown(fact) for name, fact in (facts | about).items()}
+
+
+def _event_id(pointer: str) -> int:
+    return int(pointer) if pointer.isdecimal() else 0
 
 
 class _Shown(NamedTuple):
@@ -142,14 +146,15 @@ class _Reporter:
             ours is not None
             and ours.tags.get(_CODE) == asset.code_version
             and all(ours.tags.get(tag) == lineage[tag] for tag in lineage if tag not in since)
-            and all(int(ours.tags.get(tag, "").strip("NULL") or 0) >= first for tag, first in since.items())
+            and all(_event_id(ours.tags.get(tag, "")) >= first for tag, first in since.items())
         )
         event: dict[str, Any] = {"asset_key": asset.name, "partition": key or None}
         if status.version and (failed or not (ours and looks_fresh and ours.tags[_DATA] == status.version)):
             tags = {_DATA: status.version, _CODE: asset.code_version, **lineage}
             self.log(dg.AssetMaterialization(metadata=metadata_of(product), tags=tags, **event))
         elif status.freshness == "stale" and not failed and (looks_fresh or not ours):
-            # No code has this version, so the UI says "Unsynced". Inside a run, a backfill would count it as done.
+            # No code has this version, so the UI says "Unsynced".
+            # It belongs to no run, because a backfill would then count the asset as done.
             tags = {_DATA: ours.tags[_DATA] if ours else "outdated", _CODE: "outdated"}
             outdated = dg.AssetMaterialization(metadata=metadata_of(product, built=False), tags=tags, **event)
             self.instance.report_runless_asset_event(outdated)
@@ -202,7 +207,7 @@ class _Reporter:
         return Path(shown.metadata.get("folder", "")) != self.graph.settings.dataset_dir
 
     def _failed(self, asset: Asset) -> set[str]:
-        """The partitions that are red. A step leaves them to the sensor, which knows that their run is over."""
+        """The partitions whose last run failed. Steps leave them to the sensor."""
         if self.run or not asset.partitions:
             return set()
         partitions = dg.StaticPartitionsDefinition(asset.partitions)
@@ -212,9 +217,9 @@ class _Reporter:
         return {key for key, status in (statuses or {}).items() if status and status.value == "FAILED"}
 
     def _lineage(self, asset: Asset, key: str) -> tuple[dict[str, str], dict[str, int]]:
-        """The tags that tie an event to its inputs' latest ones, and the least id that each pointer may have."""
+        """The tags that tie an event to its inputs' latest ones, and the least id for each pointer."""
         tags, since = {}, {}
-        for dep in map(self.graph.assets.__getitem__, asset.deps):
+        for dep in (self.graph.assets[name] for name in asset.deps):
             keys = [key] if key in dep.partitions else dep.partitions or [""]
             events = [one for partition, one in self.shown(dep.name).items() if partition in keys]
             tags[_POINTER + dep.name] = str(max((one.id for one in events), default="NULL"))
@@ -223,7 +228,7 @@ class _Reporter:
         return tags, since
 
     def _find(self, asset: Asset, key: str, shown: _Shown | None) -> "tuple[Product, Status]":
-        """The product under the run's settings, those that it was built with, or the environment's: the freshest."""
+        """The product under whichever settings fit best: the run's, its own, or the environment's."""
         from odpipe.pipeline.product import Status
 
         candidates = [self.run] if self.run else []

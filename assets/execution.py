@@ -8,7 +8,7 @@ from typing import Any
 import dagster as dg
 
 from odpipe.compute.gpus import gpu_count
-from odpipe.compute.queues import GPU_QUEUE, uses_cluster
+from odpipe.compute.queues import GPU_QUEUE, Broker, uses_cluster
 from odpipe.compute.threads import parallel_steps, thread_budget
 from odpipe.settings import Settings
 
@@ -16,8 +16,8 @@ from .launchpad import ON_WORKER, parse, refusals
 
 QUEUE_TAG = "dagster-celery/queue"
 
-# Imported once a run instead of once a step. Not torch, which few steps need. The definitions come first: they
-# read the code's digests, so an edit during the run can only make its outputs look older than they are.
+# Imported once a run instead of once a step. Not torch, which few steps need. The definitions come first:
+# they read the code, so an edit during the run can only make its outputs look older than they are.
 _PRELOAD = ["odpipe.assets", "odpipe.pipeline.planner"]
 
 
@@ -25,8 +25,6 @@ def executor(settings: Settings) -> dg.ExecutorDefinition:
     """Dagster's own, with other defaults. A run's `execution.config` overrides them."""
     if uses_cluster():
         with refusals():
-            from odpipe.compute.queues import Broker
-
             Broker.from_environment()
         from .cluster import cluster_executor
 

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -17,7 +18,6 @@ from odpipe.pipeline.catalog import check_settings
 from odpipe.settings import Settings, load_settings
 
 ON_WORKER = "celery.apps.worker" in sys.modules
-_OWN_MIRROR = os.environ.get("ODPIPE_MIRROR", "")
 # The settings of the run that this process launches.
 launched: dict[str, Any] = {}
 
@@ -56,7 +56,7 @@ def as_config(settings: Settings) -> dict[str, Any]:
     """JSON values with no secret, which mean the same in any working directory."""
     config = settings.model_dump(mode="json", exclude_none=True)
     if mirror := without_login(settings.mirror or ""):
-        config["mirror"] = mirror if "://" in mirror else os.path.realpath(os.path.expanduser(mirror))  # noqa: PTH111
+        config["mirror"] = mirror if "://" in mirror else str(Path(mirror).expanduser().resolve())
     return config
 
 
@@ -69,12 +69,15 @@ def parse(config: Mapping[str, Any]) -> Settings:
             value = os.environ.get(value["env"]) if list(value) == ["env"] else json.dumps(value)
         elif name == "mirror" and value and without_login(str(value)) != value:
             raise SettingError(
-                "Dagster stores and shows what is typed into the launchpad, so a mirror's login cannot go there. "
-                "Put the whole URL in ODPIPE_MIRROR."
+                "Dagster stores and shows what is typed into the launchpad, so a mirror's login cannot go "
+                "there. Put the whole URL in ODPIPE_MIRROR."
             )
         values[name] = None if value == "" else value
-    if values.get("mirror") == without_login(_OWN_MIRROR):
-        values["mirror"] = _OWN_MIRROR
+    # The login never travels, so each process adds its own.
+    if values.get("mirror") == without_login(own := os.environ.get("ODPIPE_MIRROR", "")):
+        values["mirror"] = own
+    elif ON_WORKER and not values.get("mirror"):
+        return load_settings(**values).model_copy(update={"mirror": None})
     return load_settings(**values)
 
 

@@ -1,7 +1,7 @@
 """The three kinds of step: planning a stage, one task of it, and an asset's last step."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -35,14 +35,17 @@ def opened(context: dg.OpExecutionContext, asset: str) -> "Iterator[Product]":
         raise dg.Failure(str(error), allow_retries=False) from None
 
 
-def step(name: str, after: Sequence[str] = (), **options: Any) -> Any:
+def step(name: str, after: Sequence[str] = (), **options: Any) -> Callable[..., dg.OpDefinition]:
     """A decorator for an op that only waits for its inputs `after`."""
     ins = {name: dg.In(dg.Nothing) for name in after}
-    return dg.op(name=name, ins=ins, required_resource_keys={"settings"}, **options)
+    decorator: Callable[..., dg.OpDefinition] = dg.op(
+        name=name, ins=ins, required_resource_keys={"settings"}, **options
+    )
+    return decorator
 
 
 class Steps:
-    """Ops are named after their `owner`, since no two may share a name, and get short aliases in its graph."""
+    """No two ops may share a name, so they are named after their `owner`, and get short aliases."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -50,7 +53,7 @@ class Steps:
     def fan_out(
         self, owner: str, asset: str, stages: Sequence[Stage], done: dict[str, Any]
     ) -> dict[str, Any]:
-        """Wire `stages` one after another, inside a graph. `done` and the result are what the next step awaits."""
+        """Wire `stages` in a row, inside a graph. `done` and the result are what the next step awaits."""
         for stage in stages:
             cpu, gpu = self._plan_op(owner, asset, stage, list(done)).alias(f"plan_{stage}")(**done)
             work = self._task_op(owner, asset, stage)
@@ -104,7 +107,11 @@ class Steps:
             try:
                 product.build()
                 version = dg.DataVersion(product.status().version or "outdated")
-                yield dg.MaterializeResult(metadata=metadata_of(product), data_version=version)
+                # This state may go on. The report below then gives each check's result over all states.
+                passed = [dg.AssetCheckResult(check_name=check, passed=True) for check in asset.checks]
+                yield dg.MaterializeResult(
+                    metadata=metadata_of(product), data_version=version, check_results=passed
+                )
                 failed = ""
                 show(product.announcement())
             finally:

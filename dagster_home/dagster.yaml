@@ -5,7 +5,6 @@ nux:
   enabled: false
 
 python_logs:
-  managed_python_loggers: [odpipe]
   python_log_level: INFO
 
 # A run has parallel steps of its own, so a backfill's runs go one after another.

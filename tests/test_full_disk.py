@@ -50,24 +50,17 @@ def test_a_map(tmp_path, name, write):
     assert_fails_cleanly(tmp_path, lambda: write(flow_map, tmp_path / name))
 
 
-def test_a_stores_table(tmp_path):
-    def write():
-        Store(tmp_path).write("zones", "99001", zones_table(*TRACTS), TRACTS.ids, {})
-
-    write()
-    assert_fails_cleanly(tmp_path, write)
-
-
 @pytest.mark.parametrize(
     "write",
     [
+        lambda mirror: Store(mirror.root).write("zones", "99001", zones_table(*TRACTS), TRACTS.ids, {}),
         lambda mirror: write_fit(mirror.root, {}, {"weights": np.ones(1000)}),
         lambda mirror: mirror.write_boundaries(TRACTS),
         lambda mirror: mirror.write_osm(TRACTS.polygons, np.ones((12, 5), int)),
         lambda mirror: mirror.write_lodes(TractFlows(*[np.arange(1, 50)] * 3)),
         lambda mirror: mirror.write_acs(TRACTS.ids, {"B01001_001": np.ones(12)}),
     ],
-    ids=["fit", "boundaries", "osm", "lodes", "acs"],
+    ids=["table", "fit", "boundaries", "osm", "lodes", "acs"],
 )
 def test_a_staged_file_is_whole_or_an_error(tmp_path, write):
     write(Mirror(tmp_path / "whole", SAMPLE_STATE, 2018))

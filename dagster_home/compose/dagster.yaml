@@ -6,7 +6,6 @@ nux:
   enabled: false
 
 python_logs:
-  managed_python_loggers: [odpipe]
   python_log_level: INFO
 
 storage:

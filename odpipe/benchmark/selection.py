@@ -71,8 +71,8 @@ class Selection:
     @cached_property
     def counties(self) -> dict[str, dict[str, Any]]:
         """The `zones`, `jobs` and `digest` of every county that takes part. Valid after `prepare`."""
-        receipts = (self.pack(state).receipt() for state in self.dataset.states)
-        return {county: facts for receipt in receipts if receipt for county, facts in receipt.details.items()}
+        packs = (self.pack(state).details() for state in self.dataset.states)
+        return {county: facts for pack in packs for county, facts in pack.items()}
 
     def require_all_parts(self) -> None:
         zone_counts = {county: facts["zones"] for county, facts in self.counties.items()}

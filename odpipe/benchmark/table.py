@@ -88,10 +88,9 @@ def _write(selection: Selection, name: str, staging: Path) -> dict[str, Any]:
 
 def _seconds(selection: Selection) -> pd.DataFrame:
     rows = [
-        {"model": fit.model, column: receipt.details["seconds"]}
+        {"model": fit.model, column: output(selection, fit).details()["seconds"]}
         for fit in selection.fits
         for column, output in (("fit_seconds", fit_output), ("predict_seconds", scores_output))
-        if (receipt := output(selection, fit).receipt())
     ]
     return pd.DataFrame(rows).groupby("model").mean()
 

@@ -1,6 +1,5 @@
 """Fails a task whose queue has no worker, or whose worker is lost. Celery alone would wait for ever."""
 
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,17 +30,17 @@ class _Task:
 
 
 class Watchdog:
-    """A thread that asks the workers of a Celery `app` about the tasks it follows, and can `explain` a loss."""
+    """Asks the workers of a Celery `app` about the tasks that it follows. `explain` is told of a loss."""
 
     def __init__(self, app: Any, explain: Callable[[str], None]) -> None:
         self.app, self.explain = app, explain
         self.tasks: dict[str, _Task] = {}
-        threading.Thread(target=self._watch, daemon=True).start()
 
     def follow(self, task_id: str, queue: str) -> None:
         self.tasks[task_id] = _Task(queue)
 
-    def _watch(self) -> None:
+    def watch(self) -> None:
+        """For a thread of its own."""
         while True:
             try:
                 self.ask()

@@ -89,7 +89,7 @@ def assets_for(settings: Settings) -> dict[str, Asset]:
         Asset(
             "benchmark_table",
             "benchmark",
-            "A row is one model's mean scores on the test counties. Builds the tables and fits that it lacks.",
+            "A row is one model's mean scores on the test counties. It builds whatever it lacks.",
             ("odpipe.benchmark.table._write",),
             ("trained_models",),
             stages=("build_states", "fit"),
@@ -97,7 +97,7 @@ def assets_for(settings: Settings) -> dict[str, Asset]:
         Asset(
             "cross_training",
             "report",
-            "A partition is one model; a row is its CPC when trained on one kind of county and tested on another.",
+            "A partition is one model; a row is its CPC from training on one kind of county to another.",
             ("odpipe.benchmark.cross_training._write",),
             ("trained_models",),
             models,
@@ -158,12 +158,9 @@ def _census_assets(settings: Settings) -> list[Asset]:
         checks = tuple(check for check in CHECKS if check != "jobs_accounted_for" or name == "od_matrices")
         assets.append(Asset(name, "county_tables", text, code, deps, states, checks=checks))
     if settings.areas and not settings.synthetic:
-        text = (
-            "The five tables of each area in ODPIPE_AREAS, such as a city. Builds the states that it lacks."
-        )
-        code = ("odpipe.tables.named_areas.NamedArea._write",)
-        deps = ("lodes_files", *_TABLES)
-        assets.append(Asset("named_areas", "county_tables", text, code, deps, stages=("build_states",)))
+        text = "The five tables of each area in ODPIPE_AREAS, such as a city."
+        write, deps = ("odpipe.tables.named_areas.NamedArea._write",), ("lodes_files", *_TABLES)
+        assets.append(Asset("named_areas", "county_tables", text, write, deps, stages=("build_states",)))
     return assets
 
 

@@ -46,11 +46,10 @@ class TrainedModel(Product):
     def facts(self) -> dict[str, Any]:
         rows, histories = [], {}
         for fit in self.fits:
-            fitted, scored = (one.receipt() for one in fit_and_scores(self.selection, [fit]))
-            assert fitted and scored
-            folder = (self.selection.root / next(iter(fitted.files))).parent
-            cpc, seconds = f"{scored.details['cpc']:.3f}", f"{fitted.details['seconds']:.0f}"
-            rows.append([fit.seed, cpc, seconds, fitted.details["device"], f"`{folder}`"])
+            fitted, scored = fit_and_scores(self.selection, [fit])
+            folder, cost = fitted.root / fitted.name, fitted.details()
+            cpc, seconds = f"{scored.details()['cpc']:.3f}", f"{cost['seconds']:.0f}"
+            rows.append([fit.seed, cpc, seconds, cost["device"], f"`{folder}`"])
             description, _ = read_fit(folder)
             histories[fit.seed] = description["history"]
         facts = {name: description[name] for name in ("config", "libraries")} | _counts(self.selection)

@@ -75,5 +75,4 @@ class Product(ABC):
 
     def details(self) -> dict[str, Any]:
         """Those of its outputs' receipts, together."""
-        receipts = filter(None, (output.receipt() for output in self.outputs()))
-        return {name: value for receipt in receipts for name, value in receipt.details.items()}
+        return {name: value for output in self.outputs() for name, value in output.details().items()}

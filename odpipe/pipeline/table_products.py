@@ -108,8 +108,7 @@ class NamedAreas(_FromRawFiles):
             area.build()
 
     def facts(self) -> dict[str, Any]:
-        receipts = {area.name: area.output().receipt() for area in self.dataset.named_areas()}
-        return {"areas": {name: receipt.details for name, receipt in receipts.items() if receipt}}
+        return {"areas": {area.name: area.output().details() for area in self.dataset.named_areas()}}
 
 
 class WholeDataset(Product):

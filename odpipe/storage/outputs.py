@@ -110,6 +110,10 @@ class Output:
         receipt = self.receipt()
         return receipt.version if receipt else None
 
+    def details(self) -> dict[str, Any]:
+        receipt = self.receipt()
+        return receipt.details if receipt else {}
+
     def freshness(self) -> Freshness:
         receipt = self.receipt()
         if receipt and self._holds(receipt):

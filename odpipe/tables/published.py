@@ -14,7 +14,7 @@ from odpipe.settings import Settings
 from odpipe.sources import published
 from odpipe.sources.download import Downloader, RawFile
 from odpipe.states import STATES, TERRITORIES, State, select_states
-from odpipe.storage.outputs import Output
+from odpipe.storage.outputs import Output, freshness_of
 from odpipe.storage.schemas import TableName
 from odpipe.storage.store import Store
 from odpipe.tables import layout
@@ -52,7 +52,9 @@ class PublishedDataset:
         }
 
     def build(self, states: Sequence[State]) -> None:
-        raw = self._downloader.fetch(published.URL, published.check_archive)
+        if freshness_of(output for state in states for output in self.outputs(state)) == "built":
+            return
+        raw = self._downloader.fetch(published.URL, published.check_archive, reread=True)
         with zipfile.ZipFile(raw.path) as file:
             archive = published.Archive(file)
             for state in states:

@@ -77,7 +77,7 @@ class StateFiles:
         digests = {remote.url: self.downloader.digest(remote.url) for remote in self.remotes(source)}
         return value_digest(digests) if all(digests.values()) else None
 
-    def fetch(self, source: Source, *, refresh: bool = False) -> list[RawFile]:
+    def fetch(self, source: Source, *, refresh: bool = False, reread: bool = False) -> list[RawFile]:
         """The files that the source has. With `refresh`, it is asked whether they changed."""
         if self._queried(source):
             return self._query_overpass(refresh and self.osm_date == "latest")
@@ -87,7 +87,7 @@ class StateFiles:
         with locked(self.downloader.root / ".geofabrik.lock") if queue else nullcontext():
             # The Summary File's lookup, once kept, names further files.
             while pending := [remote for remote in self.remotes(source) if remote.url not in files]:
-                files[pending[0].url] = self.downloader.get(pending[0], refresh=refresh)
+                files[pending[0].url] = self.downloader.get(pending[0], refresh=refresh, reread=reread)
         return [file for remote in self.remotes(source) if (file := files[remote.url])]
 
     def kept(self, source: Source) -> list[RawFile]:
@@ -97,7 +97,8 @@ class StateFiles:
         return [file for remote in self.remotes(source) if (file := self.downloader.kept(remote.url))]
 
     def paths(self, source: Source) -> list[Path]:
-        return [file.path for file in self.fetch(source)]
+        """For a reader, so the bytes are verified first."""
+        return [file.path for file in self.fetch(source, reread=True)]
 
     def flow_paths(self, source: Source) -> list[Path]:
         """A LODES file that is absent or has only its header means that there is no data."""

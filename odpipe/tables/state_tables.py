@@ -122,7 +122,7 @@ class StateTables:
                 Store(staging).write(name, county, table, zones_of[county], provenance)
                 details["counties"] += 1
                 details["zones"] += len(zones_of[county])
-        earlier = receipt.details if (receipt := self.output(name).receipt()) else {}
+        earlier = self.output(name).details()
         if earlier.get("jobs") and earlier.get("year") == files.year and not details["jobs_read"]:
             raise SourceError(
                 f"LODES had jobs for {files.state.name} in {files.year}, and now has none. The earlier "
@@ -139,6 +139,7 @@ class StateTables:
             failure = Failure(error.check, str(error), value_digest(self.output(name).recipe))
             write_json(self._failure_path(name), failure)
             raise
+        self._failure_path(name).unlink(missing_ok=True)
 
 
 def _ensure_together(steps: Sequence[Step]) -> None:

@@ -1,12 +1,9 @@
 import json
 from dataclasses import replace
 
-import dagster as dg
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from odpipe.assets.generated import generated_od
-from odpipe.assets.resources import SettingsResource
 
 import odpipe
 from odpipe.benchmark.selection import Selection
@@ -15,12 +12,12 @@ from odpipe.generation.request import Request
 from odpipe.generation.steps import input_paths
 from odpipe.io.exports import check_output
 from odpipe.settings import load_settings
+from tests.assets.support import events, materialize
 from tests.support import vermont, write_archive
 
 
-def materialize():
-    result = dg.materialize([generated_od], resources={"settings": SettingsResource()})
-    return result.asset_materializations_for_node("generated_od")[0].metadata
+def generated():
+    return events(materialize(["generated_od"]))["generated_od", None].metadata
 
 
 def test_only_counties_without_flows_are_filled_and_none_of_them_is_scored(tmp_path, monkeypatch):
@@ -28,14 +25,14 @@ def test_only_counties_without_flows_are_filled_and_none_of_them_is_scored(tmp_p
     write_archive(tmp_path / "mirror", [replace(first, flows=None), *others])
     for name, value in {"MIRROR": tmp_path / "mirror", "DATASET": "published", "STATES": "VT"}.items():
         monkeypatch.setenv(f"ODPIPE_{name}", str(value))
-    assert materialize()["counties"].value == 1
+    assert generated()["counties"].value == 1
     (path,) = (tmp_path / "data/published/generated_od").iterdir()
     assert path.name == "50001.parquet"
     assert json.loads(pq.read_metadata(path).metadata[b"odpipe"])["generated"] is True
     pd.testing.assert_frame_equal(pd.read_parquet(path), odpipe.generate(county="50001", intervals=True))
 
     written = path.stat().st_mtime_ns
-    materialize()
+    generated()
     assert path.stat().st_mtime_ns == written
 
     selection = Selection(load_settings())
@@ -51,6 +48,6 @@ def test_only_counties_without_flows_are_filled_and_none_of_them_is_scored(tmp_p
 @pytest.mark.slow
 def test_flows_for_the_sample_state_are_labelled_synthetic(tmp_path, monkeypatch):
     monkeypatch.setenv("ODPIPE_DATASET", "sample")
-    assert materialize()["synthetic"].value is True
+    assert generated()["synthetic"].value is True
     (path,) = (tmp_path / "data/sample/generated_od").iterdir()
     assert json.loads(pq.read_metadata(path).metadata[b"odpipe"])["synthetic"] is True

@@ -1,10 +1,10 @@
 import dagster as dg
 import pytest
-from odpipe.assets import defs
-from odpipe.assets.refresh import monthly_refresh
-from odpipe.assets.resources import SettingsResource
+from odpipe.assets.definitions import definitions
 
 from odpipe import load_area
+from odpipe.settings import load_settings
+from tests.assets.support import events
 from tests.servers import dagster_dev, graphql, wait_for
 from tests.sources.server import HTML, answer, serving
 from tests.support import dagster_env, run
@@ -28,47 +28,54 @@ def vermont(server):
     return write_state(server.folder, "VT", counties=14, size=4)
 
 
-def refresh(server, states):
+@pytest.fixture
+def refresh(server):
     """Returns whether the run succeeded, and the partitions or assets that it reported."""
-    settings = SettingsResource(mirror=server.url, states=states, models="gm_p")
-    result = defs.resolve_job_def("refresh").execute_in_process(
-        resources={"settings": settings}, raise_on_error=False
-    )
-    events = [event.materialization for event in result.get_asset_materialization_events()]
-    return result.success, {(event.asset_key.path[0], event.partition) for event in events}
+    with dg.DagsterInstance.ephemeral() as instance:
+
+        def refresh(states):
+            defs = definitions(load_settings(mirror=server.url, states=states, models="gm_p"))
+            result = defs.resolve_job_def("refresh").execute_in_process(
+                instance=instance, raise_on_error=False
+            )
+            return result.success, set(events(result))
+
+        yield refresh
+
+
+def schedule(**settings):
+    return definitions(load_settings(**settings)).get_schedule_def("monthly_refresh")
 
 
 def test_the_schedule_is_monthly_and_starts_stopped():
-    assert monthly_refresh.cron_schedule == "0 6 2 * *"
-    assert monthly_refresh.default_status == dg.DefaultScheduleStatus.STOPPED
+    assert schedule().cron_schedule == "0 6 2 * *"
+    assert schedule().default_status == dg.DefaultScheduleStatus.STOPPED
 
 
 @pytest.mark.parametrize(("dataset", "kind"), [("census", dg.RunRequest), ("published", dg.SkipReason)])
 def test_only_datasets_with_sources_are_refreshed(dataset, kind):
-    assert isinstance(monthly_refresh(settings=SettingsResource(dataset=dataset)), kind)
+    assert isinstance(schedule(dataset=dataset)(), kind)
 
 
-def test_states_too_few_for_a_benchmark_are_still_refreshed(server):
+def test_states_too_few_for_a_benchmark_are_still_refreshed(server, refresh):
     raw = write_state(server.folder, "RI")
-    assert refresh(server, "RI")[0]
-    assert refresh(server, "RI") == (True, set())
+    assert refresh("RI")[0]
+    assert refresh("RI") == (True, set())
     raw.write_acs(scale=5)
-    assert refresh(server, "RI") == (
-        True,
-        {("tract_boundaries", "44"), ("acs_files", "44"), ("demographics", "44")},
-    )
+    assert refresh("RI") == (True, {("acs_files", "44"), ("demographics", "44")})
 
 
 @pytest.mark.slow
-def test_a_failing_state_stops_no_other_and_keeps_the_table(server, vermont, tmp_path):
+def test_a_failing_state_stops_no_other_and_keeps_the_table(server, refresh, vermont, tmp_path):
     table = tmp_path / "data/census-2018/benchmark/table.csv"
-    succeeded, reported = refresh(server, "RI,VT")
+    succeeded, reported = refresh("RI,VT")
     assert succeeded
     assert ("benchmark_table", None) in reported
+    assert refresh("RI,VT") == (True, set())
     before = table.read_bytes()
     vermont.write_lodes([(home, work, 2 * jobs) for home, work, jobs in vermont.commutes()])
     server.script("ri_od_main", answer(200, HTML))
-    succeeded, reported = refresh(server, "RI,VT")
+    succeeded, reported = refresh("RI,VT")
     assert not succeeded
     assert ("od_matrices", "50") in reported
     assert (table.read_bytes(), load_area("44001").flows[0, 0]) == (before, 11)

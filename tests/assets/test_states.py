@@ -1,82 +1,77 @@
 import dagster as dg
+import pandas as pd
 import pytest
-from odpipe.assets import defs
-from odpipe.assets.resources import SettingsResource
-from odpipe.assets.states import RAW_ASSETS, STATE_ASSETS, TABLE_ASSETS
 
 from odpipe import load_area
 from odpipe.sources.download import Downloader
 from odpipe.storage.store import Store
+from tests.assets.support import choose, events, materialize
+from tests.assets.test_definitions import RAW, TABLES
 from tests.sources.census_api import KEY, TRACTS, census_api, estimate
 from tests.sources.server import answer, serving
+from tests.support import SHARED, dagster_env, run
 from tests.tables.raw_states import write_state
 
-NINE = [*RAW_ASSETS, *TABLE_ASSETS]
+NINE = [*RAW, *TABLES]
 
 
 @pytest.fixture
-def raw(tmp_path):
+def raw(tmp_path, monkeypatch):
+    choose(monkeypatch, mirror=tmp_path / "mirror", states="RI")
     return write_state(tmp_path / "mirror", "RI")
 
 
-@pytest.fixture
-def materialize(raw):
-    def materialize(selection=NINE, **settings):
-        resource = SettingsResource(mirror=str(raw.mirror.root), **settings)
-        partition = None if selection == ["named_areas"] else "44"
-        return dg.materialize(
-            STATE_ASSETS,
-            selection=selection,
-            partition_key=partition,
-            resources={"settings": resource},
-            raise_on_error=False,
-        )
-
-    return materialize
-
-
 def versions(result):
-    events = (event.materialization for event in result.get_asset_materialization_events())
-    return {event.asset_key.path[0]: event.tags["dagster/data_version"] for event in events}
+    return {name: event.tags["dagster/data_version"] for (name, _), event in events(result).items()}
 
 
-def test_the_nine_assets_have_a_partition_a_state_and_blocking_checks():
-    assets = [defs.resolve_assets_def(name) for name in NINE]
-    assert {len(asset.partitions_def.get_partition_keys()) for asset in assets} == {51}
-    assert [spec.blocking for asset in assets for spec in asset.check_specs] == [True] * 11
-
-
-def test_a_state_is_built_and_only_a_changed_source_changes_versions(raw, materialize):
-    first = materialize()
-    assert first.success
-    assert [check.passed for check in first.get_asset_check_evaluations()] == [True] * 11
-    metadata = first.asset_materializations_for_node("od_matrices")[0].metadata
-    assert (metadata["jobs"].value, metadata["job_type"].value) == (220, "JT00 (all jobs)")
-    assert "44001000100" in metadata["preview"].value
-    raw.write_osm(scale=2)
-    assert dict(versions(materialize()).items() - versions(first).items()).keys() == {
-        "osm_extracts",
-        "poi_counts",
+def checks(result):
+    return {
+        (check.asset_key.path[0], check.check_name): check for check in result.get_asset_check_evaluations()
     }
 
 
-def test_unmatched_jobs_fail_the_check_and_the_asset(raw, materialize):
+def test_a_state_is_built_and_only_a_changed_source_changes_versions(raw):
+    first = materialize(NINE, "44")
+    assert first.success
+    assert [check.passed for check in checks(first).values()] == [True] * 11
+    metadata = events(first)["od_matrices", "44"].metadata
+    assert (metadata["jobs"].value, metadata["job_type"].value) == (220, "JT00 (all jobs)")
+    assert "44001000100" in metadata["preview"].value
+    raw.write_osm(scale=2)
+    changed = dict(versions(materialize(NINE, "44")).items() - versions(first).items())
+    assert changed.keys() == {"osm_extracts", "poi_counts"}
+
+
+def test_unmatched_jobs_fail_their_check_alone_and_the_asset(raw):
     raw.write_lodes([("44001777700", raw.ids[0], 9)])
-    result = materialize(["od_matrices"])
-    (check,) = result.get_asset_check_evaluations()
-    assert (result.success, check.check_name, check.passed) == (False, "jobs_accounted_for", False)
-    assert "44001777700" in check.description
-    assert versions(result) == {}
+    result = materialize(["od_matrices"], "44")
+    (failed,) = (check for check in checks(result).values() if not check.passed)
+    assert (result.success, failed.check_name, len(checks(result))) == (False, "jobs_accounted_for", 3)
+    assert "44001777700" in failed.description
+    assert versions(result).keys() == {"lodes_files", "tract_boundaries"}
 
 
-def test_named_areas_build_what_they_lack(materialize):
-    assert materialize(["named_areas"], areas="bay=44001,44003").success
+def test_named_areas_build_what_they_lack(raw, monkeypatch):
+    choose(monkeypatch, areas="bay=44001,44003")
+    assert versions(materialize(["named_areas"])).keys() == {*NINE, "named_areas"}
     assert load_area("bay").flows.sum() == 440
 
 
-def test_the_published_dataset_has_no_raw_files_by_state(materialize):
-    (failure,) = materialize(["osm_extracts"], dataset="published").get_step_failure_events()
-    assert "Materialize published_dataset" in failure.step_failure_data.error.message
+def test_the_published_dataset_has_no_raw_files_by_state(raw):
+    (failure,) = materialize(["osm_extracts"], "44", dataset="published").get_step_failure_events()
+    assert "has no raw files by state" in failure.step_failure_data.error.message
+
+
+@pytest.mark.slow
+def test_rhode_island_from_the_real_lodes_files(tmp_path):
+    if not (mirror := SHARED / "mirror-2019").is_dir():
+        pytest.skip("needs the real LODES files in ../shared/mirror-2019")
+    env = dagster_env(tmp_path / "home", mirror=mirror, year=2019, states="RI")
+    result = run("dagster", "asset", "materialize", "--select", ",".join(NINE), "--partition", "44", env=env)
+    assert result.returncode == 0, result.stderr
+    flows = pd.read_parquet(tmp_path / "data/census-2019/od")
+    assert (len(flows), flows["flow"].sum()) == (18_663, 264_871)
 
 
 @pytest.mark.parametrize("accepted", [True, False])
@@ -88,14 +83,7 @@ def test_the_api_builds_demographics_and_dagster_never_sees_the_key(tmp_path, mo
         # A mirror would turn the API off, so the hosts are rerouted beneath that setting.
         monkeypatch.setattr(Downloader, "route", lambda _, url: url.replace("https:/", server.url))
         server.script("acs5?", *[census_api if accepted else refusal] * 4)
-        result = dg.materialize(
-            STATE_ASSETS,
-            selection=["acs_files", "demographics"],
-            partition_key="04",
-            resources={"settings": SettingsResource()},
-            instance=instance,
-            raise_on_error=False,
-        )
+        result = materialize(["acs_files", "demographics"], "04", instance)
         stored = repr([instance.all_logs(result.run_id), result.dagster_run])
     assert result.success == accepted
     assert "api.census.gov" in stored

@@ -72,7 +72,7 @@ def test_the_reference_is_the_benchmarks_fit_on_the_same_test_counties(selection
 
 def test_its_fits_lie_apart_from_the_benchmarks_and_are_made_once(selection, table):
     assert len(list(selection.root.glob(f"fits/{MODEL}/*"))) == 1
-    assert cross_training.outdated_experiments(selection) == []
+    assert cross_training.outdated_experiments(selection, selection.fits) == []
     assert cross_training.is_current(selection, MODEL)
 
 

@@ -6,13 +6,15 @@ import pandas as pd
 import pytest
 
 from odpipe.benchmark.fits import fit_output
-from odpipe.benchmark.scores import outdated_fits
 from odpipe.benchmark.selection import Selection
 from odpipe.benchmark.summary import summarise
 from odpipe.benchmark.table import ensure_table
 from odpipe.errors import FitError, SettingError
 from odpipe.metrics import METRICS
 from odpipe.models.radiation import Radiation
+from odpipe.pipeline.catalog import check_settings
+from odpipe.pipeline.model_products import BenchmarkTable
+from odpipe.pipeline.planner import plan, run
 from odpipe.pipeline.status import survey
 from odpipe.settings import load_settings
 from odpipe.tables.split import part_of
@@ -33,8 +35,9 @@ def select(tmp_path):
 
 def benchmark(selection):
     """When each fit finished."""
-    for states in selection.plan_states():
-        selection.prepare(states)
+    check_settings(selection.settings)
+    for task in plan("build_states", BenchmarkTable(selection)):
+        run("build_states", task, selection)
     selection.require_all_parts()
     ensure_table(selection)
     return {str(fit): fit_output(selection, fit).receipt().finished for fit in selection.fits}
@@ -84,7 +87,7 @@ def test_spreads_are_over_seeds_and_intervals_over_areas():
 
 def test_a_changed_setting_refits_just_what_it_touches_and_keeps_earlier_tables(select):
     first = benchmark(select())
-    assert (select().plan_states(), outdated_fits(select())) == ([], [])
+    assert [plan(stage, BenchmarkTable(select())) for stage in ("build_states", "fit")] == [[], []]
     assert refitted(first, benchmark(select(seeds=2))) == ["gm_p, seed 1", "radiation, seed 1"]
     assert refitted(first, benchmark(select(model_options={"GM_P": {"origins_per_area": 2}}))) == [
         "gm_p, seed 0"

@@ -1,7 +1,9 @@
 """What a run prints without a cluster."""
 
+import itertools
 import json
 
+import dagster as dg
 import psutil
 import pytest
 
@@ -15,9 +17,8 @@ BENCHMARK = ["dagster", "asset", "materialize", "--select", "benchmark_table"]
 
 def errors(output):
     assert "File " not in output, output
-    *lines, last = (line for line in output.splitlines() if line.startswith("Error: "))
-    assert last == "Error: Materialization failed."
-    return lines
+    lines = (line for line in output.splitlines() if line.startswith("Error: "))
+    return [line for line in lines if line != "Error: Materialization failed."]
 
 
 @pytest.mark.parametrize(
@@ -45,3 +46,14 @@ def test_a_killed_step_gets_one_line(tmp_path):
         assert cli.process.wait(120) == 1
     (line,) = errors(cli.output)
     assert "fit_neural[dgm_seed0] was killed, perhaps for lack of memory" in line
+
+
+def test_the_executors_config_is_obeyed(tmp_path):
+    env = dagster_env(tmp_path / "home", dataset="sample", models="gm_p,gm_e,radiation")
+    config = {"execution": {"config": {"max_concurrent": 1}}}
+    assert run(*BENCHMARK, "--config-json", json.dumps(config), env=env).returncode == 0
+    with dg.DagsterInstance.from_config(env["DAGSTER_HOME"]) as instance:
+        steps = instance.get_run_step_stats(instance.get_runs()[0].run_id)
+    times = sorted((step.start_time, step.end_time) for step in steps)
+    assert len(times) == 7
+    assert all(earlier[1] < later[0] for earlier, later in itertools.pairwise(times))

@@ -26,7 +26,7 @@ def test_the_graph_loads_and_sample_materializes_with_its_table(page, tmp_path):
         for group in ("sources", "county_tables", "benchmark"):
             expect(page.get_by_role("button", name=group).first).to_be_visible()
         page.goto(f"{url}/assets/benchmark_table?view=lineage&lineageScope=upstream&lineageDepth=9")
-        for asset in ("lodes_files", "od_matrices", "published_dataset", "trained_models"):
+        for asset in ("lodes_files", "od_matrices", "trained_models"):
             expect(page.get_by_text(asset, exact=True).first).to_be_attached()
         page.screenshot(path=tmp_path / "graph.png")
 

@@ -1,6 +1,7 @@
 """Whole runs on real Redis, Postgres and Celery workers. The tests share one data folder."""
 
 import json
+import re
 import signal
 import time
 from contextlib import ExitStack, contextmanager
@@ -11,6 +12,7 @@ import pandas as pd
 import psutil
 import pytest
 from celery import Celery
+from redis import Redis
 
 from tests.servers import graphql, has_assets, wait_for
 from tests.support import dagster_env, run
@@ -101,12 +103,12 @@ def test_fits_run_on_their_queues_and_score_as_a_local_run_does(stack, instance,
         output = finish(cli)
 
     assert workers_by_step(instance, latest(instance)) == {
-        "plan_states": "cpu",
+        "plan_build_states": "cpu",
         "build_states[ZZ]": "cpu",
-        "plan_fits": "cpu",
+        "plan_fit": "cpu",
         "fit[gm_p_seed0]": "cpu",
         "fit_neural[dgm_seed0]": "gpu",
-        "write_table": "cpu",
+        "finish": "cpu",
     }
     assert "Scored dgm, seed 0" in output
 
@@ -120,7 +122,8 @@ def test_fits_run_on_their_queues_and_score_as_a_local_run_does(stack, instance,
     pd.testing.assert_frame_equal(*scores, check_exact=True)
 
     stored = [repr(latest(instance)), repr(instance.all_logs(latest(instance).run_id)), gpu_worker.output]
-    stored += [path.read_text() for path in stack.folder.glob("shared/dagster/storage/*/settings.json")]
+    with Redis.from_url(stack.env("code")["CELERY_BROKER_URL"]) as redis:
+        stored += map(repr, redis.mget(redis.keys("odpipe:task:*")))
     for secret in ("a-secret-key", *stack.passwords.values()):
         assert not any(secret in text for text in [output, *stored])
     assert f"The table is {root}" in output
@@ -138,7 +141,7 @@ def test_a_killed_worker_fails_the_run_and_the_next_run_resumes(stack, instance,
         pause_until_seen(gpu_worker)
         gpu_worker.kill()
         output = finish(cli, status=1)
-    assert "was lost during step benchmark_table.fit_neural[dgm_seed0]" in output
+    assert re.search("Error: The worker gpu-.* was lost during a step", output)
     assert latest(instance).status == dg.DagsterRunStatus.FAILURE
 
     with worker(stack, "gpu-worker"), launch(stack, **long_fit(250)) as cli:
@@ -227,5 +230,5 @@ def test_the_default_services_finish_a_scheduled_benchmark_without_a_gpu(stack, 
         )
 
     assert shown["runsOrError"]["results"][-1]["status"] == "SUCCESS", code.output
-    assert workers_by_step(instance, first_refresh())["fit_neural[dgm_seed0]"] == "cpu"
+    assert workers_by_step(instance, first_refresh())["fit[dgm_seed0]"] == "cpu"
     assert "No worker serves the queue gpu, so" in code.output

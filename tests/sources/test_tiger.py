@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import geopandas as gpd
 import numpy as np
 import pyogrio
@@ -8,7 +10,7 @@ from odpipe.errors import SourceError
 from odpipe.sample.mirror import Mirror
 from odpipe.sources import tiger
 from odpipe.states import STATES, select_states
-from odpipe.tables.zones import zone_tables
+from odpipe.tables.zones import state_zones
 from tests.sources.server import HTML, kept_files
 
 ALASKA, DC = select_states(["AK", "DC"], STATES)
@@ -56,7 +58,7 @@ def test_real_tracts_against_geopandas(samples, tmp_path):
     )
     tracts = blocks.dissolve("GEOID", aggfunc="sum", method="coverage").reset_index()
     tracts[::-1].to_file(path := tmp_path / "tracts.shp.zip")
-    ((county, zones),) = zone_tables(path, path)
+    ((county, zones),) = state_zones(SimpleNamespace(paths=lambda _: [path])).tables
     expected = tracts.to_crs(26985).centroid.to_crs(4269)
     assert (county, zones.num_rows, zones["zone"].to_pylist()) == ("11001", 179, list(tracts.GEOID))
     assert zones["land_area_m2"].to_pylist() == list(tracts.ALAND)

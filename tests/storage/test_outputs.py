@@ -1,4 +1,6 @@
 import errno
+import json
+import os
 import shutil
 import subprocess
 import sys
@@ -26,6 +28,12 @@ def writes(**files):
     return build
 
 
+def alter_unseen(path):
+    before = path.stat()
+    path.write_text("2")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
 def never(staging):
     raise AssertionError("rebuilt a fresh output")
 
@@ -48,9 +56,11 @@ def test_inputs_settings_and_code_make_it_stale(output, change):
     assert ((output.root / "a").read_text(), (output.root / "b").exists()) == ("3", False)
 
 
-@pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_text("2")])
+@pytest.mark.parametrize(
+    "damage", [lambda path: path.unlink(), lambda path: path.write_text("2"), alter_unseen]
+)
 def test_a_deleted_or_altered_file_makes_it_stale(output, damage):
-    output.ensure(writes(a="1"))
+    output.ensure(writes(a="1", b="1"))
     time.sleep(0.02)
     damage(output.root / "a")
     assert output.freshness() == "stale"
@@ -91,4 +101,57 @@ def build(staging):
 Output(pathlib.Path({str(output.root)!r}), "group/one", ()).ensure(build)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    # Any build sweeps up, since the killed one may never run again.
+    assert list(replace(output, name="other").ensure(writes(b="1")).files) == ["b"]
+    assert not list((output.root / ".staging").iterdir())
     assert list(output.ensure(writes(a="1")).files) == ["a"]
+
+
+def test_a_build_does_not_sweep_up_one_that_runs(output):
+    def outer(staging):
+        writes(a="1")(staging)
+        replace(output, name="other").ensure(writes(b="1"))
+        return {}
+
+    assert list(output.ensure(outer).files) == ["a"]
+
+
+def test_an_output_whose_files_are_all_deleted_is_missing(output):
+    output.ensure(writes(a="1"))
+    (output.root / "a").unlink()
+    assert output.freshness() == "missing"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda _: b"",
+        lambda text: bytes(len(text)),
+        lambda text: text[:40],
+        lambda _: b"\xff\xfe[",
+        lambda _: b"[]",
+        lambda text: json.dumps(json.loads(text) | {"files": {"a": [1]}}).encode(),
+        lambda text: json.dumps(json.loads(text) | {"recipe": {}}).encode(),
+    ],
+)
+def test_a_damaged_receipt_heals(output, damage):
+    output.ensure(writes(a="1"))
+    (receipt,) = output.root.glob(".receipts/*/*.json")
+    receipt.write_bytes(damage(receipt.read_bytes()))
+    assert output.freshness() == "missing"
+    output.ensure(writes(a="1"))
+    assert output.freshness() == "built"
+
+
+def test_an_unknown_field_in_a_receipt_is_ignored(output):
+    output.ensure(writes(a="1"))
+    (receipt,) = output.root.glob(".receipts/*/*.json")
+    receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"later": 1}))
+    assert output.ensure(never).details == {"count": 1}
+
+
+def test_files_are_synced_before_they_are_renamed(output, monkeypatch):
+    synced = []
+    monkeypatch.setattr("odpipe.storage.outputs.sync", synced.append)
+    output.ensure(writes(a="1"))
+    assert synced == [output.root / ".staging/group--one/a", output.root]

@@ -1,7 +1,7 @@
 import logging
+from functools import wraps
 
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
 import shapely
 
@@ -11,8 +11,8 @@ from odpipe.sources import geofabrik, lodes
 from odpipe.sources.acs_api import AcsApi
 from odpipe.sources.tiger import Tracts
 from odpipe.sources.tract_changes import RECODED_TRACTS
-from odpipe.storage.schemas import SCHEMAS
 from odpipe.storage.store import Store, provenance_of
+from odpipe.tables import layout, state_tables
 from odpipe.tables.checks import CheckError
 from odpipe.tables.datasets import counties_without_flows
 from tests.sources.osm import free_slots, overpass_of
@@ -31,7 +31,7 @@ def test_a_state_from_raw_files(server, build, monkeypatch, year):
     assert area.zone_table().filter(like="poi_").sum(axis=1).tolist() == [3, 4]
     assert area.distance_m[0, 1] == pytest.approx(854, abs=1)
     assert area.adjacent.tolist() == [[False, True], [True, False]]
-    account = dataset.tables(raw.state).receipt("od").details
+    account = dataset.tables(raw.state).output("od").details()
     assert [account[f"jobs{kind}"] for kind in ("_read", "", "_leaving", "_unmatched")] == [440, 220, 220, 0]
     note = provenance_of(Store(dataset.settings.data / f"census-{year}").read("od", "01003"))
     assert (note["year"], note["job_type"], note["synthetic"]) == (year, "JT00 (all jobs)", False)
@@ -56,7 +56,10 @@ def test_the_plan_lists_downloads_and_fetches_nothing_large(server, census, capl
     assert "rhode-island-190101.osm.pbf (" in caplog.text
     assert "To download in all: 23 files" in caplog.text
     assert "no LODES file of 2018 for Alaska:" in caplog.text
-    assert dataset.county_sizes() == {"44001": 2, "44003": 2}
+    assert [len(zones) for zones in dataset.tables(dataset.states[1]).files.zones_by_county().values()] == [
+        2,
+        2,
+    ]
     fetched = [request.path for request in server.requests if request.method == "GET"]
     assert not [path for path in fetched if path.endswith(("ri_od_main_JT00_2018.csv.gz", ".pbf", "000.zip"))]
 
@@ -81,7 +84,7 @@ def test_a_state_without_lodes_has_no_flows_and_stops_no_other(server, build, ce
     assert load_area("02001").population.tolist() == [1000, 2000]
     assert load_area("44001").flows.sum() == 66
     assert counties_without_flows(dataset.settings) == ["02001", "02003"]
-    assert dataset.tables(alaska.state).receipt("od").details["without_flows"] == ["02001", "02003"]
+    assert dataset.tables(alaska.state).output("od").details()["without_flows"] == ["02001", "02003"]
 
 
 @pytest.mark.parametrize(("postal", "counties"), [("CA", "06037"), ("AZ", "04019"), ("NY", "36053 36065")])
@@ -104,7 +107,7 @@ def test_a_few_unmatched_jobs_are_reported_and_more_fail(server, build, census):
     assert Store(census().settings.dataset_dir).counties("od") == []
     raw.write_lodes([(raw.ids[0], raw.ids[1], 999), ("44001777700", raw.ids[0], 1)])
     census().refresh(raw.state)
-    assert census().tables(raw.state).receipt("od").details["unmatched_tracts"] == {"44001777700": 1}
+    assert census().tables(raw.state).output("od").details()["unmatched_tracts"] == {"44001777700": 1}
 
 
 def test_acs_of_another_vintage_is_refused_but_a_missing_row_is_unknown(server, build, census):
@@ -200,7 +203,6 @@ def test_overpass_is_refused_for_many_counties(server, build):
 @pytest.mark.parametrize(
     ("name", "spoil", "check"),
     [
-        ("od", lambda table: table.slice(1), "jobs_accounted_for"),
         ("od", lambda table: table.set_column(2, table.field(2), [[-1] * 4]), "schema_and_ranges"),
         ("od", lambda table: table.set_column(0, table.field(0), [["44003000100"] * 4]), "zones_agree"),
         ("distances", lambda table: table.slice(1), "zones_agree"),
@@ -208,14 +210,29 @@ def test_overpass_is_refused_for_many_counties(server, build):
         ("pois", lambda table: table.drop_columns("poi_cafe"), "schema_and_ranges"),
     ],
 )
-def test_the_checks_find_a_spoilt_table_and_a_build_mends_it(server, build, name, spoil, check):
-    raw = write_state(server.folder, "RI")
-    tables = build().tables(raw.state)
-    store = Store(tables.root)
-    pq.write_table(spoil(store.read(name, "44001")), store.path(name, "44001"))
+def test_a_spoilt_table_fails_its_check_and_is_not_kept(server, census, monkeypatch, name, spoil, check):
+    raw, make = write_state(server.folder, "RI"), state_tables._MAKERS[name]
+
+    @wraps(make)
+    def make_badly(files):
+        made = make(files)
+        return made._replace(tables=((county, spoil(table)) for county, table in made.tables))
+
+    monkeypatch.setitem(state_tables._MAKERS, name, make_badly)
+    tables = census().tables(raw.state)
     with pytest.raises(StoreError) as raised:
-        tables.check(name)
-    assert raised.value.check == check
+        tables.build([name])
+    assert raised.value.check == tables.failure(name).check == check
+    assert Store(tables.root).counties(name) == []
+    monkeypatch.setitem(state_tables._MAKERS, name, make)
     tables.build([name])
-    for table in SCHEMAS:
-        tables.check(table)
+    assert (tables.failure(name), Store(tables.root).counties(name)) == (None, ["44001", "44003"])
+
+
+def test_a_lost_job_fails_its_check(server, census, monkeypatch):
+    raw, od_table = write_state(server.folder, "RI"), layout.od_table
+    monkeypatch.setattr(layout, "od_table", lambda *arguments: od_table(*arguments).slice(1))
+    tables = census().tables(raw.state)
+    with pytest.raises(StoreError, match="but the tables hold"):
+        tables.build(["od"])
+    assert tables.failure("od").check == "jobs_accounted_for"

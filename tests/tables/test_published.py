@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from odpipe.errors import SettingError, SourceError
+from odpipe.errors import SourceError
 from odpipe.features import FEATURE_NAMES
 from odpipe.geometry import WGS84
 from odpipe.settings import load_settings
 from odpipe.sources.published import COMMIT
 from odpipe.storage.store import Store
 from odpipe.tables.published import PublishedDataset
-from odpipe.tables.split import MIN_ZONES, PARTS, part_of, require_published_parts
+from odpipe.tables.split import MIN_ZONES, PARTS, part_of
 from tests.support import ARCHIVE, make_area, vermont, write_archive
 
 
@@ -101,7 +101,5 @@ def test_every_od_equals_the_archive_cell_for_cell(real_mirror):
     assert (len(store.counties("zones")), len(counties), jobs) == (3233, 2049, 60_875_686)
     # The check before the download must never refuse a state that would have worked.
     for state in PublishedDataset(load_settings()).states:
-        try:
-            require_published_parts([state])
-        except SettingError:
-            assert not all((state.fips, part) in parts for part in PARTS)
+        expected = PublishedDataset(load_settings(states=state.postal)).expected_parts()
+        assert expected >= {part for part in PARTS if (state.fips, part) in parts}

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from odpipe.errors import SettingError
+from odpipe.pipeline.catalog import check_settings
 from odpipe.settings import load_settings
 from odpipe.transfer.cities import City, Source
 from odpipe.transfer.experiments import evaluation
@@ -24,8 +25,7 @@ def study(tmp_path, tiny, monkeypatch):
     def build(scenarios="west=36005+36047:53033,midwest=36005+36047:17031", **settings):
         mirror = str(tmp_path / "mirror")
         chosen = Study(load_settings(dataset="published", mirror=mirror, scenarios=scenarios, **settings))
-        for states in chosen.plan_states():
-            chosen.dataset.build(states)
+        chosen.dataset.build(chosen.states)
         return chosen
 
     return build
@@ -109,7 +109,7 @@ def test_a_scenario_without_data_is_listed_as_not_run(study, settings, why):
 )
 def test_bad_settings_are_refused_before_any_work(settings, message):
     with pytest.raises(SettingError, match=message):
-        Study(load_settings(dataset="published", **settings)).plan_states()
+        check_settings(load_settings(dataset="published", **settings))
 
 
 def test_masks():

@@ -1,0 +1,66 @@
+import ast
+
+import dagster as dg
+import pytest
+from odpipe.assets.definitions import definitions
+
+from odpipe.pipeline.planner import PRODUCTS
+from odpipe.settings import load_settings
+from tests.support import REPO, run
+
+RAW = {"lodes_files", "acs_files", "tract_boundaries", "osm_extracts"}
+TABLES = {"tract_centroids", "distance_matrices", "demographics", "poi_counts", "od_matrices"}
+LATER = set(PRODUCTS) - RAW - TABLES - {"named_areas", "published_dataset"}
+
+
+def specs(**settings):
+    defs = definitions(load_settings(**settings))
+    dg.Definitions.validate_loadable(defs)
+    return {spec.key.path[0]: spec for spec in defs.resolve_all_asset_specs()}
+
+
+def deps(spec):
+    return {dep.asset_key.path[0] for dep in spec.deps}
+
+
+@pytest.mark.parametrize(
+    ("settings", "names", "tables"),
+    [
+        ({}, RAW | TABLES, TABLES),
+        ({"areas": "bay=44001,44003"}, RAW | TABLES | {"named_areas"}, TABLES),
+        ({"dataset": "sample"}, RAW | TABLES, TABLES),
+        ({"dataset": "published"}, {"published_dataset"}, {"published_dataset"}),
+    ],
+)
+def test_the_graph_has_only_what_the_dataset_uses(settings, names, tables):
+    found = specs(**settings)
+    assert found.keys() == names | LATER
+    assert [deps(found[name]) for name in ("trained_models", "causal_graph", "generated_od")] == [tables] * 3
+    assert deps(found["benchmark_report"]) >= {"benchmark_table", "cross_training", "transfer_table"}
+    assert all(spec.code_version for spec in found.values())
+
+
+@pytest.mark.parametrize(
+    ("settings", "count"), [({}, 51), ({"states": "ri, VT"}, 2), ({"dataset": "sample"}, 1)]
+)
+def test_the_partitions_are_the_chosen_states(settings, count):
+    found = specs(**settings)
+    assert {len(found[name].partitions_def.get_partition_keys()) for name in RAW | TABLES} == {count}
+
+
+def test_loading_them_needs_no_extra_and_no_heavy_library():
+    heavy = {"celery", "dagster_postgres", "geopandas", "pandas", "redis", "torch"}
+    result = run("python", "-c", "import sys, odpipe.assets; print(*sys.modules)")
+    assert "odpipe.assets.execution" in result.stdout, result.stderr
+    assert heavy & set(result.stdout.split()) == set()
+
+
+@pytest.mark.parametrize("path", sorted(REPO.glob("assets/*.py")), ids=lambda path: path.name)
+def test_only_dagsters_public_names_are_used(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            assert all(a.name == "dagster" or not a.name.startswith("dagster") for a in node.names)
+        elif isinstance(node, ast.ImportFrom) and (node.module or "").startswith("dagster"):
+            assert (node.module, [a.name for a in node.names]) == ("dagster_celery", ["celery_executor"])
+        elif isinstance(node, ast.Attribute) and node.attr.startswith("_") and node.attr != "__init__":
+            assert ast.unparse(node.value) == "self", ast.unparse(node)
