@@ -1,8 +1,9 @@
 """Measure errors on places that a fit never saw: `python -m scripts.intervals`, after `scripts.weights`.
 
-The shipped weights are tried on the validation counties, and each blind fit on the countries that it left out:
-on the places as they are, on parts of them, and on other zones. The errors and the curves behind `--intervals`
-go beside the shipped weights. Beside a blind fit go those that its own countries had no part in.
+The shipped weights are tried on the validation counties, and each blind fit on the countries that it left
+out: on the places as they are, on parts of them, and on other zones. The errors and the curves behind
+`--intervals` go beside the shipped weights. Beside a blind fit go those that its own countries had no part
+in.
 """
 
 import itertools
@@ -50,7 +51,7 @@ class Case(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """One case in one setting. `cells` has a sample of true and predicted flows for each bin of the latter."""
+    """One case in one setting. `cells` has a sample of true and predicted flows for each bin."""
 
     group: str
     name: str | None
@@ -77,12 +78,18 @@ def place_cases(area: Area, group: str, rng: np.random.Generator) -> Iterator[Ca
     zoning, name = Zoning.of(area, workers_and_jobs(area, rng)), area.id
 
     def around_a_resident(size: int) -> Zoning:
-        return zoning.take(zoning.nearest(rng.choice(len(zoning), p=zoning.people / zoning.people.sum()))[:size])
+        return zoning.take(
+            zoning.nearest(rng.choice(len(zoning), p=zoning.people / zoning.people.sum()))[:size]
+        )
 
     def case(part: Zoning, name: str | None = None) -> Case:
         return Case(replace(part.area(), smallest_flow=area.smallest_flow), group, name)
 
-    yield case(zoning, name) if len(zoning) <= _MOST_ZONES else case(around_a_resident(_MOST_ZONES), f"part of {name}")
+    yield (
+        case(zoning, name)
+        if len(zoning) <= _MOST_ZONES
+        else case(around_a_resident(_MOST_ZONES), f"part of {name}")
+    )
     for size in (30, 30, 100, 300):
         if 2 * size < len(zoning):
             yield case(around_a_resident(size))
@@ -158,7 +165,9 @@ def _place(name: str, by_setting: dict[str, list[Trial]]) -> dict[str, Any]:
         "name": name,
         "profile": [*profiles[0][:2], traits],
         "cpc": {s: round(float(np.mean([t.cpc for t in each])), 3) for s, each in by_setting.items()},
-        "total_error": {s: round(float(np.median([abs(t.total - 1) for t in each])), 2) for s, each in by_setting.items()},
+        "total_error": {
+            s: round(float(np.median([abs(t.total - 1) for t in each])), 2) for s, each in by_setting.items()
+        },
     }
 
 
@@ -196,7 +205,9 @@ def main() -> None:
     for left_out in fits:
         folder = blind_folder(left_out) if left_out else WEIGHTS
         figures = summarise([trial for trial in found if trial.group not in left_out])
-        write_json(folder / UNCERTAINTY_FILE, {"weights": file_digest(folder / "state.safetensors"), **figures})
+        write_json(
+            folder / UNCERTAINTY_FILE, {"weights": file_digest(folder / "state.safetensors"), **figures}
+        )
 
 
 if __name__ == "__main__":

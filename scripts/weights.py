@@ -1,8 +1,8 @@
 """Retrain the weights that come with the package: `python -m scripts.weights`, run by `make weights`.
 
 They learn from the published dataset's training counties and from the places in ODPIPE_PLACES whose part is
-`train`. Shorter fits that each leave out two countries go to `blind/` in the store: the errors and the intervals
-are measured on those.
+`train`. Shorter fits that each leave out two countries go to `blind/` in the store: the errors and the
+intervals are measured on those.
 """
 
 import logging
@@ -47,7 +47,9 @@ def places() -> list[Place]:
     if not os.environ.get("ODPIPE_PLACES"):
         raise SettingError("Set ODPIPE_PLACES to the folder of places that docs/models.md lists.")
     folder = Path(os.environ["ODPIPE_PLACES"])
-    return list_places(folder, None if (folder / FACTS_FILE).exists() else Path(__file__).with_name(FACTS_FILE))
+    return list_places(
+        folder, None if (folder / FACTS_FILE).exists() else Path(__file__).with_name(FACTS_FILE)
+    )
 
 
 def blind_folder(left_out: Sequence[str]) -> Path:

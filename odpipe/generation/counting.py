@@ -1,7 +1,5 @@
 """Whether flows count jobs or people. The two differ most in how many stay in their own zone."""
 
-from typing import get_args
-
 import numpy as np
 import shapely
 
@@ -9,7 +7,7 @@ from odpipe.area import Area, Counts
 from odpipe.errors import InputError
 from odpipe.models.inputs.pairs import residents
 
-MEANINGS = {
+MEANINGS: dict[Counts, str] = {
     "jobs": "jobs at the employer's address, as in LODES",
     "people": "people at their place of work, as in a census",
 }
@@ -39,8 +37,7 @@ def usual_counts(area: Area) -> Counts:
 
 
 def parse_counts(text: str) -> Counts:
-    counts: Counts
-    for counts in get_args(Counts):
+    for counts in MEANINGS:
         if str(text).lower() == counts:
             return counts
     raise InputError(f"--counts is {text!r}. Give jobs, as in LODES, or people, as in a census.")

@@ -118,10 +118,10 @@ def _refuse_surplus_workers(table: UserTable, origins: Side, people: Floats | No
     if origins.bounds is None or people is None:
         return
     surplus = np.fmax(origins.bounds - people, 0)
-    if surplus.sum() > _MOST_SURPLUS_WORKERS * origins.bounds.sum():
+    if (share := surplus.sum() / (origins.bounds.sum() or 1)) > _MOST_SURPLUS_WORKERS:
         problem = (
-            f"is more than the zone's residents, and in all {surplus.sum() / origins.bounds.sum():.0%} of the "
-            "workers have no resident to be; give the employed people who live in each zone, or use --no-workers"
+            f"is more than the zone's residents; such surpluses are {share:.0%} of all workers. Give the "
+            "employed people who live in each zone, or use --no-workers"
         )
         table.refuse(origins.bounds_column, surplus > 0, problem)
 

@@ -1,4 +1,4 @@
-"""Commuters across the area's edge, as one more zone: the workers and the jobs that the matrix leaves over."""
+"""Commuters across the area's edge, as one more zone: the workers and jobs that are left over."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def check_external(area: Area, given: Evidence, table: UserTable) -> None:
 
 
 def with_external(matrix: Floats, given: Evidence) -> Floats:
-    """With a last row and column, so that each zone's row adds up to its workers, and its column to its jobs."""
+    """With a last row and column, so that a zone's row adds up to its workers and its column to its jobs."""
     whole = np.pad(matrix, (0, 1))
     for side, axis, edge in ((given.origins, 1, whole[:-1, -1]), (given.destinations, 0, whole[-1, :-1])):
         assert side.bounds is not None

@@ -1,4 +1,4 @@
-"""80% intervals: where the true flow lay, on unseen places of the same kind, when the model predicted this."""
+"""80% intervals: where the true flow lay, on unseen places of the same kind, at such a prediction."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,7 +10,7 @@ from odpipe.generation.evidence import Evidence
 
 
 def _ends(curve: Floats, expected: Floats) -> tuple[Floats, Floats]:
-    """`curve` has the rows flow, low and high. Past the largest flows measured, it keeps its relative width."""
+    """`curve` has the rows flow, low and high. Past the largest flows, it keeps its relative width."""
     curve = np.column_stack([np.zeros(3), curve, curve[:, -1] * 1e9])
     low, high = (np.interp(expected, curve[0], end) for end in curve[1:])
     return low, high

@@ -1,4 +1,4 @@
-"""What was measured of a fit on places that it never saw: its `uncertainty.json`, by `scripts/intervals.py`."""
+"""A fit's errors on places that it never saw, which `scripts/intervals.py` puts in `uncertainty.json`."""
 
 import json
 from dataclasses import dataclass
@@ -87,7 +87,9 @@ class Measured:
         """The rows flow, low and high."""
         curve = self.intervals.get(f"{profile.kind}/{setting}")
         if curve is None:
-            raise SettingError("This fit has no intervals for zones of this kind. Leave out --intervals or --model.")
+            raise SettingError(
+                "This fit has no intervals for zones of this kind. Leave out --intervals or --model."
+            )
         return np.array([curve[name] for name in ("flow", "low", "high")])
 
     def similar(self, profile: Profile, setting: str) -> list[dict[str, Any]]:

@@ -21,7 +21,7 @@ from odpipe.area import Integers
 from odpipe.compute.blocks import row_blocks
 from odpipe.errors import InputError
 from odpipe.io.containers import LAYER, check_replaceable, remove_journals
-from odpipe.io.flows import label_path
+from odpipe.io.flows import EXTERNAL, label_path
 from odpipe.io.matrix import Flows
 from odpipe.io.table import quote_formula
 from odpipe.storage.files import atomic, sync, writing
@@ -121,6 +121,8 @@ def _omx(flows: Flows, path: Path) -> None:
 def _zone_numbers(ids: tuple[str, ...]) -> Integers:
     """Transport models match these to their centroids, so numbered zones keep theirs; others get 1 to N."""
     own = [int(zone) for zone in ids if re.fullmatch("[0-9]{1,9}", zone)]
+    if own and ids[-1] == EXTERNAL:
+        own.append(max(own) + 1)
     return np.array(own if len(set(own)) == len(ids) else range(1, len(ids) + 1), dtype=np.int32)
 
 
@@ -133,6 +135,9 @@ def _desire_lines(flows: Flows, path: Path) -> None:
             "Parquet, CSV and OMX hold all pairs."
         )
         log.warning(label["omitted"])
+    if np.isnan(flows.lon).any():
+        label["undrawn"] = "The zone external has no place, so it has no lines. Parquet, CSV and OMX hold it."
+        log.warning(label["undrawn"])
     # A line takes the short way, also across the antimeridian.
     turns = np.round((flows.lon[destination] - flows.lon[origin]) / 360)
     lon = np.c_[flows.lon[origin], flows.lon[destination] - 360 * turns]
@@ -155,7 +160,8 @@ def _desire_lines(flows: Flows, path: Path) -> None:
 def _largest_pairs(flows: Flows) -> tuple[Integers, Integers]:
     kept = np.empty((2, 0), dtype=np.intp)
     for pairs in flows.pairs():
-        kept = np.hstack([kept, pairs])
+        placed = np.isfinite(flows.lon[np.array(pairs)]).all(axis=0)
+        kept = np.hstack([kept, np.array(pairs)[:, placed]])
         if kept.shape[1] > MAX_LINES:
             kept = kept[:, np.sort(np.argpartition(flows.matrix[*kept], -MAX_LINES)[-MAX_LINES:])]
     return kept[0], kept[1]

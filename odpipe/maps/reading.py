@@ -13,7 +13,7 @@ from scipy import sparse
 
 from odpipe.errors import InputError, StoreError
 from odpipe.geometry import locate
-from odpipe.io.flows import label_path, read_flows
+from odpipe.io.flows import EXTERNAL, label_path, read_flows
 from odpipe.io.read_table import PARQUET_SUFFIXES
 from odpipe.maps.flow_map import FlowMap, Ground
 from odpipe.maps.page import write_page
@@ -78,11 +78,12 @@ def _read_map(path: Path, ids: Sequence[str], ground: Ground, title: str) -> Flo
     flows = read_flows(path, "The flows")
     if not len(flows.flow):
         raise InputError(f"{path} has no rows, so there is nothing to map.")
-    ends = flows.positions(pd.Index(ids))
+    ends = flows.positions(pd.Index(ids if EXTERNAL in ids else [*ids, EXTERNAL]))
     unknown = f"is not a zone of {title}, whose ids look like {ids[0]!r}; correct or remove the row"
     for column, positions in zip(("origin", "destination"), ends, strict=True):
         flows.source.refuse(column, positions < 0, unknown)
-    matrix = sparse.csr_array((flows.flow, ends), shape=(len(ids), len(ids)))
+    # Commuters across the edge have no place on the map.
+    matrix = sparse.csr_array((flows.flow, ends), shape=(len(ids) + 1, len(ids) + 1))[:-1, :-1]
     label = _label_of(path)
     note = "Generated flows, not observed ones." if label.get("generated") else ""
     return FlowMap(title, ids, ground, matrix, note=note, synthetic=bool(label.get("synthetic")))

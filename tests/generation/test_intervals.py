@@ -1,36 +1,45 @@
+import json
+
 import numpy as np
 import pytest
 
-from odpipe.generation.intervals import measured
-from odpipe.generation.shipped import WEIGHTS
-from odpipe.models.inputs.merging import merge_tracts
+from odpipe.generation.measured import UNCERTAINTY_FILE, Measured
+from odpipe.generation.shipped import WEIGHTS, load_shipped
 from odpipe.storage.files import file_digest
-from scripts.intervals import curve, measure
+from scripts.intervals import binned, county_cases, curve, summarise, trials
 from tests.support import make_area
+
+KINDS = ("jobs/small", "jobs/tracts", "jobs/described", "jobs/large", "people/small", "people/large")
 
 
 def test_the_stored_errors_are_those_of_the_shipped_weights():
-    remedy = "run `python -m scripts.intervals`"
-    assert measured()["weights"] == file_digest(WEIGHTS / "state.safetensors"), remedy
+    stored = json.loads((WEIGHTS / UNCERTAINTY_FILE).read_bytes())
+    assert stored["weights"] == file_digest(WEIGHTS / "state.safetensors"), "run `make weights`"
 
 
-def test_measuring_covers_every_stored_kind():
-    figures = measure([make_area(36, seed) for seed in range(10)])
-    assert figures["intervals"].keys() == measured()["intervals"].keys()
-    assert figures["cpc"]["features"]["both"] > figures["cpc"]["features"]["none"]
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_zones_has_intervals_in_every_setting(kind):
+    measured = Measured.beside(WEIGHTS)
+    settings = [*measured.places[0]["cpc"], "external"]
+    assert len(settings) == 8
+    assert {f"{kind}/{setting}" for setting in settings} <= measured.intervals.keys()
+
+
+def test_measuring_gives_what_generating_reads():
+    rng = np.random.default_rng(0)
+    figures = summarise(
+        list(trials(load_shipped(), county_cases([make_area(20, s) for s in range(4)], rng), rng))
+    )
+    measured = Measured(**figures)
+    assert {"jobs/described/both", "jobs/tracts/external"} <= measured.intervals.keys()
+    assert all(place["cpc"]["both"] > place["cpc"]["none"] for place in measured.places)
 
 
 def test_a_curve_finds_known_percentiles():
     rng = np.random.default_rng(0)
     predictions = rng.uniform(10, 200, (12, 40, 40))
-    found = curve([(flows * rng.uniform(0.5, 1.5, flows.shape), flows) for flows in predictions])
+    found = curve(
+        [binned(flows * rng.uniform(0.5, 1.5, flows.shape), flows, 0, rng) for flows in predictions]
+    )
     np.testing.assert_allclose(np.divide(found["low"], found["flow"]), 0.6, atol=0.03)
     np.testing.assert_allclose(np.divide(found["high"], found["flow"]), 1.4, atol=0.03)
-
-
-def test_merging_keeps_people_and_flows():
-    area = make_area(40)
-    merged = merge_tracts(area, 8)
-    assert len(merged) == 5
-    assert merged.flows.sum() == area.flows.sum()
-    assert merged.population.sum() == pytest.approx(area.population.sum())

@@ -8,13 +8,12 @@ import torch
 
 from odpipe.errors import SettingError
 from odpipe.features import FEATURE_NAMES
-from odpipe.generation.shipped import load_shipped
 from odpipe.models import registry
 from odpipe.models.inputs.pair_tables import sample_pairs
 from odpipe.models.inputs.pairs import PairGeometry
 from odpipe.models.inputs.zones import Preprocessor
 from odpipe.models.nn.batching import Corpus
-from tests.support import make_area
+from tests.support import REPO, make_area
 
 
 def with_feature(area, name, value):
@@ -81,7 +80,7 @@ def test_a_batch_holds_true_sub_areas_and_a_sweep_every_area_once():
 
 
 def test_padding_changes_no_prediction_of_odnet():
-    model, areas = load_shipped(), [make_area(5), make_area(9)]
+    model, areas = registry.load_fit(REPO / "tests/stored/v2/fits/odnet"), [make_area(5), make_area(9)]
     (batch,) = Corpus(areas, [[model.zone_inputs(area) for area in areas]], "cpu").sweep(max_zones=9)
     with torch.no_grad():
         padded = model.flows(batch)[0]
@@ -89,7 +88,7 @@ def test_padding_changes_no_prediction_of_odnet():
     np.testing.assert_allclose(np.sort(padded[padded > 0]), np.sort(alone.ravel()), rtol=0.02)
 
 
-LEARNERS = [name for name in registry.entries() if name not in ("gm_p", "gm_e", "radiation")]
+LEARNERS = [name for name in registry.select([]) if name not in ("gm_p", "gm_e", "radiation")]
 
 
 @pytest.mark.parametrize("name", LEARNERS)

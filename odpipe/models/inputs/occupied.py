@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from odpipe.area import Area, Flags, Floats
+from odpipe.area import Area, Flags, Floats, Integers
 from odpipe.features import DEMOGRAPHIC_NAMES
 
 
-def occupied(area: Area, *counts: Floats | None) -> Flags:
+def occupied(area: Area, *counts: Floats | Integers | None) -> Flags:
     """Zones with residents, a point of interest, or any of `counts`, such as jobs. Unknown residents count.
 
     Nothing tells any other zone from a field. Leaving these out is what makes them change no other flow.

@@ -114,7 +114,7 @@ class Examples:
         if len(zoning) > most:
             kept = round(_log_uniform(rng, most / 4, most - _COARSE_ZONES))
             zoning, scored = rezoning.focused(zoning, _centre(zoning, rng), kept), round(0.7 * kept)
-        place = 1 + self.places.index(number) if number in self.places else -1
+        place = self.places.index(number) if number in self.places else -1
         return Example(zoning.area(), scored, place, np.sqrt(area.smallest_flow * zoning.pieces))
 
     def draw(self, rng: np.random.Generator, device: str) -> Batch:
@@ -179,16 +179,17 @@ def workers_and_jobs(area: Area, rng: np.random.Generator) -> Floats:
     """(N, 2) workers and jobs, with those that cross the edge."""
     sums = np.column_stack([area.known_flows.sum(axis=axis, dtype=np.float64) for axis in (1, 0)])
     if area.workers is not None and area.jobs is not None and not area.smallest_flow:
-        return np.fmax(sums, np.column_stack([area.workers, area.jobs]))
+        counted: Floats = np.fmax(sums, np.column_stack([area.workers, area.jobs]))
+        return counted
     return _county_margins(sums, residents(area), rng) if is_county(area) else sums
 
 
 def _county_margins(sums: Floats, people: Floats, rng: np.random.Generator) -> Floats:
     """A county's tables hold no commuters across its edge, so these are simulated.
 
-    LODES has about 0.43 workers a resident. In Pennsylvania's training counties, the logit of the share of jobs
-    held from inside is 0.25 plus about half that of the workers who stay, give or take 0.3 between counties
-    and 0.4 between tracts.
+    LODES has about 0.43 workers a resident. In Pennsylvania's training counties, the logit of the share of
+    jobs held from inside is 0.25 plus about half that of the workers who stay, give or take 0.3 between
+    counties and 0.4 between tracts.
     """
     sent, received = sums.T
     staying = np.clip(sent.sum() / (people.sum() * rng.normal(0.43, 0.04) + 1), 0.05, 0.92)
@@ -217,9 +218,6 @@ def _as_given(
         stretch, crowd = np.exp(rng.normal(0, config.jitter, 2)).tolist()
         # Commuters from abroad are in a country's job counts, but in none of these sources.
         area = _scaled(area, stretch, crowd, 1 + rng.exponential(0.1) * (rng.random() < 0.5))
-
-    elif rng.random() < config.as_people:
-        area, example = replace(area, counts="people"), example._replace(place=0)
 
     margins: Margins = NO_MARGINS
     if hinted:

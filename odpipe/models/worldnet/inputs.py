@@ -255,7 +255,7 @@ class Inputs:
         )
 
     def pairs(self, rows: slice) -> tuple[Tensor, Tensor]:
-        """Trips (B, R, N) in km, and `PAIR_INPUTS` as (B, R, P, N)."""
+        """Trips (B, R, N) in km, and `PAIR_INPUTS` as (P, B, R, N)."""
         trip = self._squared_trips(rows).sqrt_()
         log_trip = trip.log()
         same = torch.zeros_like(trip)
@@ -282,4 +282,4 @@ class Inputs:
             passed(zones[:, rows], 2),
             passed(zones.mT, 1),
         ]
-        return trip, torch.stack(columns, dim=2)
+        return trip, torch.stack(columns)

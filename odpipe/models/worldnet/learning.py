@@ -16,7 +16,7 @@ _BATCHES_FOR_SCALES = 60
 
 
 class Learner(nn.Module):
-    """The network, and for each place that counts people an effect on its total and one on its diagonal.
+    """The network, and for each place that counts people effects on its total, diagonal and decay.
 
     Sources differ in whom they count, such as students or people who work at home. The effects take that up,
     so that the network has no reason to recognise a country. A new place gets none.
@@ -36,7 +36,7 @@ class Learner(nn.Module):
         features = [(each.features(network.seen), each.scene.present) for each in samples]
         if described := [values[present] for values, present in features if values is not None]:
             network.fit_features(torch.cat(described))
-        self.effects = nn.Parameter(torch.zeros(len(self.examples.places) + 1, 3))
+        self.effects = nn.Parameter(torch.zeros(len(self.examples.places), 3))
         self.to(device)
 
     def loss(self, rng: np.random.Generator) -> Tensor:
@@ -47,11 +47,8 @@ class Learner(nn.Module):
             errors = _errors(self.network(batch.scene, effects), batch, config)
         # Most features are noise, and there are few zones to tell which: a group lasso fades them out.
         input_use = self.network.feature_entry.weight.norm(dim=-1).sum(-1).mean()
-        return (
-            errors.mean()
-            + config.effect_penalty * effects.abs().sum(-1).mean()
-            + config.input_penalty * input_use
-        )
+        penalties = config.effect_penalty * effects.abs().sum(-1).mean() + config.input_penalty * input_use
+        return torch.mean(errors + penalties)
 
 
 def _errors(flows: Tensor, batch: Batch, config: WorldNetConfig) -> Tensor:

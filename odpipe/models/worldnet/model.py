@@ -1,11 +1,12 @@
 """worldnet: gravity with learned corrections, for zones of any size, with an open edge.
 
 Each zone's inputs pass three layers in which it hears the zones around it. It then has a share of its workers
-that stay in the area, a pull, a share of its jobs that outsiders hold, and its own curves of decay as an origin
-and as a destination. A softmax over destinations gives the flows, and counts of jobs are matched by IPF.
+that stay in the area, a pull, a share of its jobs that outsiders hold, and its own curves of decay as an
+origin and as a destination. A softmax over destinations gives the flows, and counts of jobs are matched by
+IPF.
 
-It takes no coordinates. It trains on the areas as they are, in part, merged, split and gridded, as polygons and
-as points, with any subset of the features, and with and without counts.
+It takes no coordinates. It trains on the areas as they are, in part, merged, split and gridded, as polygons
+and as points, with any subset of the features, and with and without counts.
 """
 
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ from odpipe.metrics import cpc
 from odpipe.models.base import Model, nest, unnest
 from odpipe.models.inputs.margins import NO_MARGINS, Margins, take_margins
 from odpipe.models.inputs.occupied import occupied
-from odpipe.models.nn.training import seeded, train
+from odpipe.models.nn import training
 from odpipe.models.worldnet.inputs import FEATURE_INPUTS, PAIR_INPUTS
 from odpipe.models.worldnet.network import Network, WorldNetConfig
 from odpipe.models.worldnet.scene import Scene
@@ -38,11 +39,11 @@ class WorldNet(Model[WorldNetConfig]):
     def columns_read(self) -> Sequence[str]:
         return (*np.array(FEATURE_NAMES)[self.network.seen.cpu().numpy()].tolist(), "land_area_m2")
 
-    def fit(self, train_areas: Sequence[Area], validation: Sequence[Area]) -> None:
+    def fit(self, train: Sequence[Area], validation: Sequence[Area]) -> None:
         from odpipe.models.worldnet.learning import Learner
 
-        with seeded(self.seed):
-            learner = Learner(train_areas, self.config, self.seed, self.runtime.device)
+        with training.seeded(self.seed):
+            learner = Learner(train, self.config, self.seed, self.runtime.device)
         self.network = learner.network
 
         def validate() -> float:
@@ -50,7 +51,7 @@ class WorldNet(Model[WorldNetConfig]):
                 np.mean([cpc(area.known_flows, self.predict(area.without_flows())) for area in validation])
             )
 
-        progress = train(
+        progress = training.train(
             learner,
             learner.loss,
             validate,
@@ -87,7 +88,7 @@ class WorldNet(Model[WorldNetConfig]):
     def restore(self, state: Arrays) -> None:
         if any(tuple(state[key]) != names for key, names in _FIXED_INPUTS.items()):
             raise StoreError("This fit of worldnet reads other inputs than odpipe has. Train it again.")
-        with seeded(self.seed):
+        with training.seeded(self.seed):
             self.network = Network(state["zone_inputs"].tolist(), self.config)
         self.network.load_state_dict({name: torch.tensor(a) for name, a in unnest("network", state).items()})
         self.network.to(self.runtime.device).eval()

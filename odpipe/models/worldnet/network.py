@@ -21,7 +21,8 @@ _TASTES = 12
 _BALANCING_ROUNDS = 4
 # Gravity's decay, which the network corrects: trip^−1.2 × exp(−trip / 150 km).
 _DECAY_POWER, _DECAY_KM = 1.2, 150
-_OPEN_EXTENT_KM = 12
+# Where training starts from: 45% of residents work, and half of them stay in an area of this extent.
+_EMPLOYED_LOGIT, _OPEN_EXTENT_KM = -0.2, 12
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class WorldNetConfig(Schedule):
         max_zones: The most zones of an example. A batch has about `batch_zones` zones or `batch_cells` cells.
         size_power: A county is drawn in proportion to this power of its number of zones.
         hinted: The share of steps that come with counts of workers or jobs.
+        jitter: The deviation of the log factors on a place's distances and on its counts.
         input_penalty: A group lasso on the catalogue's features.
         effect_penalty: The cost of what is put down to a place's own way of counting.
     """
@@ -50,7 +52,6 @@ class WorldNetConfig(Schedule):
     feature_dropout: float = 0.2
     county_share: float = 0.6
     as_tracts: float = 0.8
-    as_people: float = 0.0
     examples: float = 0.6
     max_zones: int = 200
     batch_zones: int = 512
@@ -117,10 +118,8 @@ class Block(nn.Module):
         self.widen, self.narrow = MemberLinear(members, width, width), MemberLinear(members, width, width)
 
     def forward(self, state: Tensor, inputs: Inputs) -> Tensor:
-        # (heads, B, N, M, key and value)
-        said = (
-            self.project(_normalised(state)).unflatten(-1, (KERNELS + 1, -1)).permute(3, 1, 2, 0, 4).float()
-        )
+        # The axes are heads, B, N and M, and then a key with its values.
+        said = self.project(_normalised(state)).unflatten(-1, (KERNELS + 1, -1)).permute(3, 1, 2, 0, 4)
         key, value = said.split([1, _HEAD_WIDTH], dim=-1)
         weight = key.clamp(-8, 8).exp() * inputs.weight[..., None, None]
         *local, whole = torch.cat([weight, weight * value], dim=-1).flatten(-2).unbind()
@@ -180,6 +179,13 @@ class Network(nn.Module):
             state = block(state, inputs)
         return _normalised(state)
 
+    def _curves(self, pairs: Tensor) -> Tensor:
+        """(C, B, R, N). With the channels first, and in place, this takes a third of the time."""
+        values = pairs.flatten(1)
+        for layer in (self.pair, self.curves):
+            values = silu(torch.addmm(layer.bias[:, None], layer.weight, values), inplace=not self.training)
+        return values.view(-1, *pairs.shape[1:])
+
     def forward(self, scene: Scene, effects: Tensor | None = None) -> Tensor:
         """Flows (M, B, N, N). Outside training the members' logits are averaged, so M is 1.
 
@@ -187,47 +193,55 @@ class Network(nn.Module):
         """
         inputs = Inputs(scene)
         state = self.encode(inputs)
-        levels, ends = self.levels(state).float(), self.ends(state).float()
-        origin, destination, taste, offer = ends.split([_CURVES, _CURVES, _TASTES, _TASTES], dim=-1)
-        if not self.training:
-            levels, origin, destination = (
-                part.mean(0, keepdim=True) for part in (levels, origin, destination)
-            )
-            taste, offer = torch.cat(list(taste), -1)[None] / len(taste), torch.cat(list(offer), -1)[None]
-        employed, inside, pull, stay, inward = levels.unbind(-1)
+        levels, ends = self.levels(state), self.ends(state)
+        more_workers, more_stayers, steeper = (levels.new_zeros(1, 3) if effects is None else effects).T[
+            ..., None
+        ]
+        employed, inside, pull, stay, inward = self._pooled(levels).unbind(-1)
+        workers, jobs = scene.counts.unbind(-1)
+        employment = (employed + 2 * more_workers + _EMPLOYED_LOGIT).sigmoid()
+        homes = torch.where(workers.isnan(), scene.people * employment, workers)
         # The wider an area, the fewer cross its edge.
         closed = (inputs.extent_km / _OPEN_EXTENT_KM).log()
-        workers, jobs = scene.counts.unbind(-1)
-        if effects is not None:
-            employed, stay = employed + 2 * effects[:, :1], stay + effects[:, 1:2]
-        power = _DECAY_POWER if effects is None else _DECAY_POWER + effects[:, 2:, None] / 2
-        homes = torch.where(workers.isnan(), scene.people * (employed - 0.2).sigmoid(), workers)
         share = torch.where(scene.exact[:, :1], 1, (inside + closed).sigmoid())
-        size = torch.where(
-            jobs.isnan(),
-            scene.people + 0.03 * inputs.area_mean(scene.people[..., None].sqrt())[..., 0].square(),
-            jobs,
-        )
+        # Without a count of its jobs, a zone starts from its residents, and from a few jobs if it has none.
+        typical = inputs.area_mean(scene.people[..., None].sqrt())[..., 0].square()
+        size = torch.where(jobs.isnan(), scene.people + 0.03 * typical, jobs)
         pull = (pull + (size + 1e-3).log()).masked_fill(~scene.present, _MASKED)
+        power = _DECAY_POWER + steeper[..., None] / 2
+        flows = self._send(inputs, homes * share, pull, stay + more_stayers, ends, power)
+        if jobs.isnan().all():
+            return flows
+        entering = torch.where(scene.exact[:, 1:], 0, jobs.nan_to_num() * (inward - closed).sigmoid())
+        return _match(flows, homes, homes * (1 - share), jobs, entering)
 
+    def _pooled(self, by_member: Tensor) -> Tensor:
+        return by_member if self.training else by_member.mean(0, keepdim=True)
+
+    def _send(
+        self, inputs: Inputs, outflow: Tensor, pull: Tensor, stay: Tensor, ends: Tensor, power: Tensor
+    ) -> Tensor:
+        """Share each zone's (M, B, N) `outflow` among the destinations."""
+        scene = inputs.scene
+        origin, destination, taste, offer = ends.split([_CURVES, _CURVES, _TASTES, _TASTES], dim=-1)
+        origin, destination = self._pooled(origin), self._pooled(destination)
+        if not self.training:
+            taste, offer = torch.cat(list(taste), -1)[None] / len(taste), torch.cat(list(offer), -1)[None]
         flows = pull.new_empty(len(pull), *scene.distance_m.shape)
         for rows in scene.blocks():
             trip, pairs = inputs.pairs(rows)
-            curves = silu(self.curves(silu(self.pair(pairs.mT)))).float()
+            curves = self._curves(pairs)
             utility = (
-                torch.einsum("brnc,mbrc->mbrn", curves, origin[:, :, rows])
+                torch.einsum("cbrn,mbrc->mbrn", curves, origin[:, :, rows])
                 + (pull[:, :, None] - (power * trip.log() + trip / _DECAY_KM))
-                + torch.einsum("brnc,mbnc->mbrn", curves, destination)
+                + torch.einsum("cbrn,mbnc->mbrn", curves, destination)
                 + taste[:, :, rows] @ offer.mT / _TASTES**0.5
             )
             utility.diagonal(rows.start, 2, 3).add_(stay[:, :, rows])
             # The floor keeps far pairs out of the subnormal numbers, which are a hundred times as slow.
             utility = torch.maximum(utility, utility.detach().amax(-1, keepdim=True) - 40)
-            flows[:, :, rows] = utility.softmax(-1) * (homes * share)[:, :, rows, None]
-        if jobs.isnan().all():
-            return flows
-        entering = torch.where(scene.exact[:, 1:], 0, jobs.nan_to_num() * (inward - closed).sigmoid())
-        return _match(flows, homes, homes * (1 - share), jobs, entering)
+            flows[:, :, rows] = utility.softmax(-1) * outflow[:, :, rows, None]
+        return flows
 
 
 def _match(flows: Tensor, homes: Tensor, leaving: Tensor, jobs: Tensor, entering: Tensor) -> Tensor:

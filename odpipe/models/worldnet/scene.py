@@ -15,7 +15,7 @@ from odpipe.models.inputs.margins import Margins
 from odpipe.models.inputs.pairs import residents
 
 # Training takes an area in one block; prediction takes blocks that fit the processor's cache.
-_CELLS_PER_BLOCK = 1 << 17
+_CELLS_PER_BLOCK = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
