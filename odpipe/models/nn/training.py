@@ -80,15 +80,16 @@ def train(
     seed: int,
     runtime: Runtime,
     companions: Sequence[Learner] = (),
+    optimizer: torch.optim.Optimizer | None = None,
 ) -> Progress:
     """Train `network`, and leave it in eval mode with the averaged weights that `validate` scored highest.
 
     `loss` draws its batch from the generator that it is given. That and torch's own are seeded by the step,
     so a resumed run repeats an unbroken one exactly. `companions` are networks that `loss` trains itself,
-    such as a critic; they are only saved and resumed here.
+    such as a critic; they are only saved and resumed here. The `optimizer` is AdamW by default.
     """
     weights = list(network.parameters())
-    optimizer = _optimizer(weights, schedule)
+    optimizer = optimizer or _optimizer(weights, schedule)
     average, best = ([weight.detach().clone() for weight in weights] for _ in range(2))
     checkpoint = _Checkpoint(
         runtime.checkpoint_dir, stage, [(network, optimizer), *companions], average + best

@@ -22,6 +22,7 @@ from odpipe.models.base import Model, nest, unnest
 from odpipe.models.inputs.margins import NO_MARGINS, Margins, take_margins
 from odpipe.models.inputs.occupied import occupied
 from odpipe.models.nn import training
+from odpipe.models.nn.muon import Muon
 from odpipe.models.worldnet.inputs import FEATURE_INPUTS, PAIR_INPUTS
 from odpipe.models.worldnet.network import Network, WorldNetConfig
 from odpipe.models.worldnet.scene import Scene
@@ -59,6 +60,7 @@ class WorldNet(Model[WorldNetConfig]):
             stage="worldnet",
             seed=self.seed,
             runtime=self.runtime,
+            optimizer=Muon(list(learner.parameters()), self.config.weight_decay),
         )
         self.history, self.resumed_seconds = progress.history, progress.resumed_seconds
 

@@ -167,7 +167,7 @@ class Network(nn.Module):
         """(M, B, N, width)."""
         config = self.config
         zones = self.zone_scale(self.raw_zones(inputs))[None]
-        state = self.entry(_drop(zones, config.dropout * self.training, config.members))
+        state = self.entry(zones)
         if (features := inputs.features(self.seen)) is not None:
             # Without its bias, so that unknown features add exactly nothing.
             features = _drop(

@@ -18,8 +18,9 @@ from odpipe.models.inputs.pairs import residents
 
 _IS_POI = np.array([feature.group == "poi" for feature in FEATURES])
 _SECTORS, _RINGS = 6, 5
-# Trips fall off with this power of distance between the pieces of two zones.
-_DECAY_POWER = 0.75
+# Between the pieces of two zones, trips fall off with this power of distance, but hardly within a walk.
+_DECAY_POWER = {"jobs": 0.9, "people": 1.9}
+_WALK_KM = {"jobs": 0.5, "people": 1.5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,8 +195,10 @@ def _spread(
     """New zones, which get the old ones' homes and workplaces in proportion to (new, old) weights."""
     homes, work = ((weights / weights.sum(axis=0)).astype(np.float32) for weights in (homes, work))
     spread = land_km2 / (4 * np.pi)
-    decay = (cdist(xy_km, xy_km, "sqeuclidean") + spread[:, None] + spread + 1e-4).astype(np.float32)
-    decay **= -_DECAY_POWER / 2
+    decay = (
+        cdist(xy_km, xy_km, "sqeuclidean") + spread[:, None] + spread + _WALK_KM[zoning.counts] ** 2
+    ).astype(np.float32)
+    decay **= -_DECAY_POWER[zoning.counts] / 2
     expected = decay * (homes @ (zoning.flows.toarray() / (homes.T @ decay @ work)) @ work.T)
     flows = np.floor(expected + rng.random(expected.shape, dtype=np.float32))
     outside = zoning.margins - np.column_stack([zoning.flows.sum(axis=1), zoning.flows.sum(axis=0)])
