@@ -8,7 +8,15 @@ The published dataset must be imported under ODPIPE_DATA. Coverage pools the pai
 import argparse
 
 import numpy as np
-from generate_cases import BOTH_TOTALS, county_case, gravity, published, trained_gravity
+from generate_cases import (
+    BOTH_TOTALS,
+    county_case,
+    from_population,
+    gravity,
+    published,
+    textbook_decay,
+    trained_gravity,
+)
 
 from odpipe.metrics import cpc
 
@@ -52,6 +60,8 @@ def main():
             f"| {name} | {cpcs(scores, areas)} | {coverage(pooled, 5)} | {coverage(pooled, 100)} |",
             flush=True,
         )
+    scores = [cpc(area.flows, from_population(textbook_decay(area), area.population)) for area in areas]
+    print(f"| Textbook gravity, from the population | {cpcs(scores, areas)} | | | | |")
     decay, strength = trained_gravity()
     scores = [cpc(area.flows, gravity(area, area.flows, decay, strength)) for area in areas]
     print(f"| Doubly constrained gravity ({decay}, {strength:.2f}) | {cpcs(scores, areas)} | | | | |")

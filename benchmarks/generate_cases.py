@@ -28,11 +28,12 @@ class Case(NamedTuple):
     zones: pd.DataFrame
     truth: np.ndarray
     diagonal: bool = True
+    counts: str | None = None
 
     @classmethod
-    def of(cls, zones, truth, diagonal=True):
+    def of(cls, zones, truth, diagonal=True, counts=None):
         assert zones["zone"].is_monotonic_increasing
-        return cls(zones.assign(sent=truth.sum(axis=1), received=truth.sum(axis=0)), truth, diagonal)
+        return cls(zones.assign(sent=truth.sum(axis=1), received=truth.sum(axis=0)), truth, diagonal, counts)
 
     def population_only(self):
         return self._replace(zones=self.zones.drop(columns=list(FEATURE_NAMES[1:]), errors="ignore"))
@@ -40,7 +41,7 @@ class Case(NamedTuple):
     def generate(self, **options):
         """`odpipe.generate`'s columns, each as a matrix."""
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            flows = odpipe.generate(self.zones, diagonal=self.diagonal, **options)
+            flows = odpipe.generate(self.zones, diagonal=self.diagonal, counts=self.counts, **options)
         return {name: as_matrix(flows, self.zones["zone"], name) for name in flows.columns[2:]}
 
 
@@ -65,6 +66,22 @@ def county_case(area):
     """A county as a user would bring it: polygons and features, without the store's land areas."""
     features = pd.DataFrame(area.features, columns=FEATURE_NAMES, dtype=float)
     return Case.of(polygons(area.id).join(features), area.known_flows.astype(float))
+
+
+def trips_km(area):
+    trips = area.distance_m.astype(float) / 1000
+    np.fill_diagonal(trips, 0.4 * np.sqrt(area.land_area_m2 / 1e6))
+    return trips
+
+
+def textbook_decay(area):
+    """The rule of Lenormand, Bassolas and Ramasco (2016)."""
+    return np.exp(-0.3028 * np.mean(area.land_area_m2 / 1e6) ** -0.1665 * trips_km(area)) + 1e-30
+
+
+def from_population(decay, people):
+    pull = decay * people
+    return pull * (0.36 * people / pull.sum(axis=1))[:, None]
 
 
 def gravity(area, truth, decay, strength, diagonal=True):

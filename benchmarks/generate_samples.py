@@ -61,7 +61,7 @@ def kansas(samples):
         columns={"fips": "zone"}
     )
     truth = pd.read_csv(samples / "kansas_2000/od_matrix.csv", index_col=0).to_numpy(float)
-    return [Case.of(zones, truth, diagonal=False)]
+    return [Case.of(zones, truth, diagonal=False, counts="people")]
 
 
 def new_york(samples):
@@ -70,7 +70,7 @@ def new_york(samples):
     flows = pd.read_csv(
         samples / "ny_counties_2011/NY_commuting_flows_2011.csv", dtype={"origin": str, "destination": str}
     )
-    return [Case.of(zones, as_matrix(flows, zones["zone"]))]
+    return [Case.of(zones, as_matrix(flows, zones["zone"]), counts="people")]
 
 
 def mean_cpc(cases, **options):
@@ -80,9 +80,9 @@ def mean_cpc(cases, **options):
 def row(name, cases):
     diagonal, pairs = cases[0].diagonal, [(read_zones(case.zones).area(), case.truth) for case in cases]
     scores = [
-        mean_cpc(cases),
+        mean_cpc(cases, jobs=False),
         mean_cpc(cases, jobs="jobs") if "jobs" in cases[0].zones else None,
-        mean_cpc(cases, origin_totals="sent"),
+        mean_cpc(cases, origin_totals="sent", jobs=False),
         mean_cpc(cases, **BOTH_TOTALS),
         *(
             np.mean([cpc(truth, gravity(area, truth, *decay, diagonal)) for area, truth in pairs])

@@ -3,19 +3,23 @@
     python benchmarks/generate_speed.py FOLDER
 
 The published dataset must be imported under ODPIPE_DATA: it gives the polygons of Los Angeles. Populations
-and totals are synthetic. FOLDER needs 2 GB.
+and totals are synthetic. Italy is timed if ODPIPE_PLACES has it. FOLDER needs 2 GB.
 """
 
 import argparse
+import os
+from pathlib import Path
 
 from measure import folder_parser, measure_odpipe, measure_part
 
 ALL_OPTIONS = ["--origin-totals", "sent", "--destination-totals", "received", "--integer", "--intervals"]
+ITALY = Path(os.environ.get("ODPIPE_PLACES", ""), "it-national-2011/zones.parquet")
 RUNS = [
     ("12 zones", "small", ".parquet", []),
     ("Los Angeles, 2,344 zones", "los_angeles", ".parquet", []),
     ("The same, as CSV", "los_angeles", ".csv", []),
     ("The same, with both totals, `--integer` and `--intervals`", "los_angeles", ".parquet", ALL_OPTIONS),
+    ("Italy, 7,896 zones", "italy", ".parquet", []),
     ("10,000 zones, with both totals", "large", ".parquet", ALL_OPTIONS[:4]),
 ]
 
@@ -52,8 +56,11 @@ def main():
     measure_part(folder, "--write-zones")
     print("| Run | Seconds | Peak memory |\n|---|---|---|")
     for label, name, suffix, options in RUNS:
+        zones = ITALY if name == "italy" else folder / f"{name}.geojson"
+        if not zones.exists():
+            continue
         output = folder / f"flows{suffix}"
-        command = ["generate", folder / f"{name}.geojson", "-o", output, *options]
+        command = ["generate", zones, "-o", output, *options]
         run = measure_odpipe(*command, repeats=3 if name == "small" else 1)
         output.unlink()
         print(f"| {label} | {run.seconds:.1f} | {run.peak_mb / 1000:.1f} GB |", flush=True)

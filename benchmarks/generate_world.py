@@ -15,12 +15,12 @@ import numpy as np
 import pandas as pd
 
 import odpipe
+from benchmarks.generate_cases import BOTH_TOTALS, from_population, textbook_decay, trips_km
 from odpipe.generation.balancing import balance
 from odpipe.io.places import read_place
 from odpipe.metrics import cpc
 from scripts.weights import FOLDS, blind_folder, places
 
-BOTH_TOTALS = {"origin_totals": "sent", "destination_totals": "received"}
 SIX = (
     "nl-national-2024",
     "no-national-2017",
@@ -32,22 +32,6 @@ SIX = (
 POWERS, DECAYS_PER_KM = np.arange(0.5, 4.1, 0.5), 0.02 * 1.5 ** np.arange(9)
 # Tuning gravity on all of Italy takes longer than everything else together.
 MOST_ZONES_TO_TUNE = 4000
-
-
-def trips_km(area):
-    trips = area.distance_m.astype(float) / 1000
-    np.fill_diagonal(trips, 0.4 * np.sqrt(area.land_area_m2 / 1e6))
-    return trips
-
-
-def textbook_decay(area):
-    """The rule of Lenormand, Bassolas and Ramasco (2016)."""
-    return np.exp(-0.3028 * np.mean(area.land_area_m2 / 1e6) ** -0.1665 * trips_km(area)) + 1e-30
-
-
-def from_population(decay, people):
-    pull = decay * people
-    return pull * (0.36 * people / pull.sum(axis=1))[:, None]
 
 
 def with_both(decay, truth):

@@ -27,14 +27,14 @@ def test_the_command_writes_what_the_function_returns(tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(pd.read_parquet("out/flows.parquet"), expected)
 
 
-def test_county_sized_zones_get_a_warning(tmp_path):
-    town(step=0.7).assign(poi_office=2).to_file(tmp_path / "zones.gpkg")
-    result = CliRunner().invoke(
-        app, ["generate", str(tmp_path / "zones.gpkg"), "-o", str(tmp_path / "flows.omx")]
-    )
+def test_a_run_ends_with_lines_to_check_and_warns_of_odd_zones(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    town(step=3).assign(poi_office=2, population=2e7).to_file("zones.gpkg")
+    result = CliRunner().invoke(app, "generate zones.gpkg -o flows.omx --no-workers")
     assert result.exit_code == 0
-    assert "cannot use: poi_office\n" in result.stdout
-    assert result.stderr.startswith("Warning: These zones are county-sized")
+    for part in ("commuters per resident", "cannot use: poi_office\n", "Given: jobs = jobs\n", ": CPC 0."):
+        assert part in result.stdout
+    assert result.stderr.startswith("Warning: These zones are unlike")
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ _TASTES = 12
 _BALANCING_ROUNDS = 4
 # Gravity's decay, which the network corrects: trip^−1.2 × exp(−trip / 150 km).
 _DECAY_POWER, _DECAY_KM = 1.2, 150
-# Where training starts from: 45% of residents work, and half of them stay in an area of this extent.
+# Before any correction, 45% of residents work, and half of them stay in an area of this extent.
 _EMPLOYED_LOGIT, _OPEN_EXTENT_KM = -0.2, 12
 
 
@@ -199,6 +199,8 @@ class Network(nn.Module):
         ]
         employed, inside, pull, stay, inward = self._pooled(levels).unbind(-1)
         workers, jobs = scene.counts.unbind(-1)
+        # How many people work is a matter of a country's economy and its census, which no zone can show.
+        employed = employed * scene.counts_jobs[:, None]
         employment = (employed + 2 * more_workers + _EMPLOYED_LOGIT).sigmoid()
         homes = torch.where(workers.isnan(), scene.people * employment, workers)
         # The wider an area, the fewer cross its edge.
