@@ -84,6 +84,7 @@ def _watchdog() -> Watchdog:
     atexit.register(listener.run_in_thread(0.1, daemon=True, exception_handler=lambda *_: None).stop)
     watchdog = Watchdog(app, lambda reason: console.write(f"Error: {reason} {console.KEPT}"))
     threading.Thread(target=watchdog.watch, daemon=True).start()
+    atexit.register(watchdog.stop_tasks)
     return watchdog
 
 
@@ -96,6 +97,8 @@ def handed_over() -> dict[str, Any]:
         raise SettingError("This task came without its settings. Run the same odpipe on every host.")
     handed: dict[str, Any] = json.loads(text)
     console.writers[1:] = [lambda line: _redis().publish(handed["console"], line)]
+    # Celery would log each message a second time.
+    dg.get_dagster_logger().propagate = False
     return handed
 
 

@@ -1,6 +1,7 @@
 """What a run prints: progress, results, and one line for an error. The UI keeps every detail."""
 
 import logging
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from typing import Any
 import dagster as dg
 
 KEPT = "Finished work is kept: run again to resume."
-_DAGSTERS_OWN = ("Dependencies for step", "Emitting implicit", "Skipping step", "No dynamic outputs")
+_DAGSTERS_OWN = re.compile("Dependencies for step|Skipping step|Step .* finished without success")
 _errors: set[str] = set()
 
 
@@ -60,7 +61,7 @@ def _text(record: logging.LogRecord, message: str, event: dg.DagsterEvent | None
         return reason and f"Error: {reason}"
     if message.startswith("\n"):
         return message
-    if record.levelno >= logging.INFO and not message.startswith(_DAGSTERS_OWN):
+    if record.levelno >= logging.INFO and not _DAGSTERS_OWN.match(message):
         return f"{time.strftime('%H:%M:%S')} {message}"
     return None
 

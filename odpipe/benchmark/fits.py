@@ -25,7 +25,7 @@ def fit_output(selection: Selection, fit: Fit) -> Output:
     return Output(
         selection.root,
         f"fits/{fit.model}/{key}-seed{fit.seed}",
-        code=(f"{__name__}._train", point.module),
+        code=(f"{__name__}._train", selection.code, point.module),
         inputs={"areas": selection.digest("train", "validation")},
         settings={"class": point.value, "options": options, "short": selection.settings.synthetic},
     )

@@ -29,7 +29,7 @@ def scores_output(selection: Selection, fit: Fit) -> Output:
     return Output(
         selection.root,
         fitted.name.replace("fits/", "scores/", 1),
-        code=(f"{__name__}._score", registry.find(fit.model).point.module),
+        code=(f"{__name__}._score", selection.code, registry.find(fit.model).point.module),
         inputs={"fit": fitted.version(), "areas": selection.digest("test")},
     )
 

@@ -52,6 +52,11 @@ class Selection:
     def options(self, model: str) -> dict[str, Any]:
         return {name.lower(): options for name, options in self.settings.model_options.items()}.get(model, {})
 
+    @property
+    def code(self) -> str:
+        """Its class's name, for the digest of a step that reads its areas: a subclass may choose others."""
+        return f"{type(self).__module__}.{type(self).__qualname__}"
+
     def pack(self, state: State) -> Output:
         return pack_output(self.root, state, self.dataset.outputs(state))
 

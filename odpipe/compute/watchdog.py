@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +48,11 @@ class Watchdog:
             except Exception:  # noqa: BLE001  The run notices a broker that stays away; this must outlast it.
                 time.sleep(_REPLY_SECONDS)
 
+    def stop_tasks(self) -> None:
+        """An interrupted run only revokes its tasks, which lets those that have started go on."""
+        with suppress(Exception):  # Without a broker there is nothing to stop them with.
+            self.app.control.revoke(list(self.tasks), terminate=True)
+
     def ask(self) -> None:
         """One round."""
         tasks, inspect = self.tasks.copy(), self.app.control.inspect(timeout=_REPLY_SECONDS)
@@ -61,11 +67,10 @@ class Watchdog:
             seen = task_id in holders or (task.worker is None and task.queue in moving)
             task.worker = holders.get(task_id, task.worker)
             task.rounds_unseen = 0 if seen else task.rounds_unseen + 1
-            if self.app.AsyncResult(task_id).ready():
+            if task_id in revoked and task_id in holders:
+                self.stop_tasks()
+            elif self.app.AsyncResult(task_id).state in ("SUCCESS", "FAILURE"):
                 del self.tasks[task_id]
-            elif task_id in revoked and task_id in holders:
-                # An interrupted run only revokes its tasks, which lets a running one go on.
-                self.app.control.revoke(task_id, terminate=True)
             elif task.rounds_unseen > _PATIENCE:
                 self.explain(reason := _reason(task, served))
                 self.app.backend.mark_as_failure(task_id, TaskAbandonedError(reason))

@@ -28,7 +28,7 @@ class DeepGravity(NeuralModel[DgmConfig, PairNetwork]):
     config_type = DgmConfig
     short_schedule = {"steps": 100, "checks": 2}
 
-    def build(self) -> PairNetwork:
+    def new_network(self) -> PairNetwork:
         config = self.config
         return PairNetwork(self.preprocessor.width, len(config.pair_inputs), config.width, config.layers)
 

@@ -67,7 +67,7 @@ class DiffOdGen(DiffusionModel[DiffOdGenConfig, Cascade]):
     def binary(self) -> BinaryDiffusion:
         return BinaryDiffusion(self.config.diffusion_steps)
 
-    def build(self) -> Cascade:
+    def new_network(self) -> Cascade:
         return Cascade(self.preprocessor.width, self.config)
 
     def learn(self, train: Corpus, validation: Corpus) -> None:

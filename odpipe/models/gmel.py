@@ -72,7 +72,7 @@ class Gmel(NeuralModel[GmelConfig, Embeddings]):
     short_schedule = {"steps": 50, "checks": 2, "trees": 40, "leaves": 15, "min_pairs_per_leaf": 10}
     trees: Trees
 
-    def build(self) -> Embeddings:
+    def new_network(self) -> Embeddings:
         return Embeddings(self.preprocessor.width, self.config)
 
     def learn(self, train: Corpus, validation: Corpus) -> None:

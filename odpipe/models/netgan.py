@@ -116,7 +116,7 @@ class NetGan(NeuralModel[NetGanConfig, Generator]):
     config_type = NetGanConfig
     short_schedule = {"steps": 30, "checks": 2, "learning_rate": 2e-3}
 
-    def build(self) -> Generator:
+    def new_network(self) -> Generator:
         return Generator(self.preprocessor.width, len(self.config.pair_inputs), self.config.dropout)
 
     def learn(self, train: Corpus, validation: Corpus) -> None:

@@ -25,7 +25,7 @@ class OdNet(NeuralModel[OdNetConfig, Network]):
     config_type = OdNetConfig
     short_schedule = {"steps": 100, "checks": 2, "members": 1}
 
-    def build(self) -> Network:
+    def new_network(self) -> Network:
         return Network(self.preprocessor.width, self.config)
 
     def variants(self, train: Sequence[Area]) -> Sequence[Sequence[Area]]:

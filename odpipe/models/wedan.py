@@ -47,7 +47,7 @@ class Wedan(DiffusionModel[WedanConfig, GraphTransformer]):
     def zone_inputs(self, area: Area) -> Floats:
         return np.hstack([laplacian_encodings(area, self.config.encodings), self.preprocessor(area)])
 
-    def build(self) -> GraphTransformer:
+    def new_network(self) -> GraphTransformer:
         return GraphTransformer(self.preprocessor.width + self.config.encodings, 1, 0, self.config)
 
     def learn(self, train: Corpus, validation: Corpus) -> None:

@@ -27,9 +27,9 @@ def report_output(selection: Selection) -> Output:
     tables = [*root.glob(f"{CROSS_TRAINING}/*.csv"), *root.glob("transfer/*.csv")]
     for path in [_TEMPLATE, TEMPLATES / "base.html", *tables]:
         inputs[f"{path.parent.name}/{path.name}"] = file_digest(path)
-    # The county maps show what the models predict.
+    # The template may call any part of the results, and the county maps show what the models predict.
     models = (registry.find(model).point.module for model in selection.models)
-    return Output(root, FOLDER, (f"{__name__}._write", *models), inputs)
+    return Output(root, FOLDER, (f"{__name__}._write", Results.__module__, *models), inputs)
 
 
 def ensure_report(selection: Selection) -> Receipt:

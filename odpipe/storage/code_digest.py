@@ -35,7 +35,7 @@ PLUMBING = (
     "odpipe.storage.outputs",
 )
 # A function that returns one of these only names other files or models, which a step lists in its recipe.
-_DECLARATIONS = re.compile(r"(list\[)?(Output|Remote)\]?|dict\[str, Entry\]")
+_DECLARATIONS = re.compile(r"Output|list\[(Output|Remote)\]|dict\[str, Entry\]")
 # The key of a module's statements that define no name, and so run for their effect.
 _EFFECTS = "<effects>"
 
@@ -109,9 +109,9 @@ def _look_up(name: str) -> dict[str, _Definition] | None:
     source = _module(module)
     # Another package may reach its own code in any way, so its modules count whole.
     if not rest or rest[0] == "*" or not name.startswith("odpipe."):
-        return {f"{module}.{own}": source.define(own) for own in source.statements} | {
-            module: _Definition(names=set().union(*source.imports.values()))
-        }
+        whole = {f"{module}.{own}": source.define(own) for own in source.statements}
+        methods = {name: method for own in whole.values() for name, method in own.methods.items()}
+        return whole | methods | {module: _Definition(names=set().union(*source.imports.values()))}
     if rest[0] in source.statements:
         return {f"{module}.{own}": source.define(own) for own in (rest[0], _EFFECTS)}
     if rest[0] in source.imports:

@@ -45,11 +45,13 @@ def test_a_state_is_built_and_only_a_changed_source_changes_versions(raw):
 
 def test_unmatched_jobs_fail_their_check_alone_and_the_asset(raw):
     raw.write_lodes([("44001777700", raw.ids[0], 9)])
-    result = materialize(["od_matrices"], "44")
-    (failed,) = (check for check in checks(result).values() if not check.passed)
-    assert (result.success, failed.check_name, len(checks(result))) == (False, "jobs_accounted_for", 3)
+    with dg.DagsterInstance.ephemeral() as instance:
+        result = materialize(["od_matrices"], "44", instance)
+        logged = instance.all_logs(result.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+        assert instance.get_latest_materialization_event(dg.AssetKey("od_matrices")) is None
+    (failed,) = (check for entry in logged if not (check := entry.dagster_event.event_specific_data).passed)
+    assert (result.success, failed.check_name, len(logged)) == (False, "jobs_accounted_for", 3)
     assert "44001777700" in failed.description
-    assert versions(result).keys() == {"lodes_files", "tract_boundaries"}
 
 
 def test_named_areas_build_what_they_lack(raw, monkeypatch):

@@ -16,10 +16,11 @@ from tests.tables.raw_states import write_state
 pytestmark = pytest.mark.slow
 
 ASSETS = """{ assetNodes {
-    assetKey { path } isPartitioned partitionKeys staleStatus staleStatusByPartition
+    assetKey { path } isPartitioned partitionKeys staleStatus
     assetPartitionStatuses { ... on DefaultPartitionStatuses { materializedPartitions failedPartitions } }
     assetChecksOrError { ... on AssetChecks { checks { name executionForLatestMaterialization { status } } } }
 } }"""
+BY_PARTITION = "query($key: AssetKeyInput!) { assetNodes(assetKeys: [$key]) { staleStatusByPartition } }"
 # Where each asset's files lie; {} is the partition.
 FILES = {
     "tract_centroids": "zones/{}???.parquet",
@@ -53,6 +54,7 @@ def shown(url):
         (name,) = node["assetKey"]["path"]
         if node["isPartitioned"]:
             lists = node["assetPartitionStatuses"]
+            node |= graphql(url, BY_PARTITION, key=node["assetKey"])["assetNodes"][0]
             for key, status in zip(node["partitionKeys"], node["staleStatusByPartition"], strict=True):
                 found[f"{name}/{key}"] = "FAILED" if key in lists["failedPartitions"] else status
         else:

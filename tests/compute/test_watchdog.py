@@ -18,7 +18,7 @@ class Cluster:
         }
         inspect.query_task = lambda *_: self.held
         inspect.revoked = lambda: {"g": self.revoked}
-        app.AsyncResult().ready = lambda: app.backend.mark_as_failure.called
+        app.backend.mark_as_failure.side_effect = lambda *_: setattr(app.AsyncResult(), "state", "FAILURE")
         channel = app.connection_for_read().__enter__().default_channel
         channel.queue_declare = lambda _: SimpleNamespace(message_count=self.waiting)
         self.watchdog = Watchdog(app, self.reasons.append)
@@ -71,4 +71,4 @@ def test_a_queued_task_fails_when_its_last_worker_goes(cluster):
 def test_a_revoked_task_that_runs_on_is_stopped(cluster):
     cluster.held, cluster.revoked = {"g": {"task": "active"}}, ["task"]
     cluster.wait(1)
-    cluster.app.control.revoke.assert_called_once_with("task", terminate=True)
+    cluster.app.control.revoke.assert_called_once_with(["task"], terminate=True)

@@ -36,3 +36,22 @@ def test_comments_docstrings_layout_and_other_modules_do_not_count(digest):
 
 def test_code_counts_in_the_module_and_in_what_it_imports(digest):
     assert len({digest(), digest(MODEL.replace("return", "return 2 *")), digest(helper="RATE = 2")}) == 3
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "from .helper import *\nX = RATE",
+        "import lab.helper\nX = lab.helper.RATE",
+        "from . import helper as h\nX = getattr(h, 'RATE')",
+        "def fit():\n    try:\n        from lab.helper import RATE\n    finally:\n        pass",
+    ],
+)
+def test_another_packages_imports_count_in_any_form(digest, model):
+    assert digest(model) != digest(model, helper="RATE = 2")
+
+
+def test_another_name_from_a_library_counts(digest):
+    assert digest("from math import floor as f\nX = f(1.5)") != digest(
+        "from math import ceil as f\nX = f(1.5)"
+    )

@@ -37,13 +37,13 @@ NetworkT = TypeVar("NetworkT", bound=nn.Module)
 
 
 class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
-    """Subclasses write `build`, `learn` and `flows`."""
+    """Subclasses write `new_network`, `learn` and `flows`."""
 
     preprocessor: Preprocessor
     network: NetworkT
 
     @abstractmethod
-    def build(self) -> NetworkT:
+    def new_network(self) -> NetworkT:
         """A new network for the fitted preprocessor."""
 
     @abstractmethod
@@ -76,7 +76,7 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
 
     def _start(self) -> None:
         with seeded(self.seed):
-            self.network = self.build().to(self.runtime.device).eval()
+            self.network = self.new_network().to(self.runtime.device).eval()
 
     def _corpus(self, variants: Sequence[Sequence[Area]]) -> Corpus:
         inputs = cache(self.zone_inputs)
