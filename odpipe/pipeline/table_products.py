@@ -59,9 +59,13 @@ class RawFiles(_FromRawFiles):
     def status(self) -> Status:
         if not self.dataset.known_year():
             return Status("missing")
-        if all(versions := list(map(self.tables.files.version, self._needed))):
+        files = self.tables.files
+        if all(versions := list(map(files.version, self._needed))):
             return Status("built", value_digest(versions))
-        return Status("stale" if any(map(self.tables.files.kept, self._needed)) else "missing")
+        # All are kept, and yet have no version, when a mirror folder holds newer ones.
+        remotes = [remote for source in self._needed for remote in files.remotes(source)]
+        lacking = [remote for remote in remotes if not files.downloader.kept(remote.url)]
+        return Status("stale" if lacking != remotes and all(one.optional for one in lacking) else "missing")
 
     def facts(self) -> dict[str, Any]:
         files = [file for source in self._needed for file in self.tables.files.kept(source)]
