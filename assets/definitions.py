@@ -48,7 +48,7 @@ def _asset(asset: Asset, steps: Steps) -> dg.AssetsDefinition:
     }
     if asset.stages:
         # Dagster's CLI never builds upstream assets, so these plan what the store lacks, and fan out over it.
-        @dg.graph_asset(ins={dep: dg.AssetIn(dep, dagster_type=dg.Nothing) for dep in asset.deps}, **common)
+        @dg.graph_asset(ins={dep: _input(steps.graph.assets[dep], asset) for dep in asset.deps}, **common)
         def staged(**upstream: Any) -> Any:
             done = steps.fan_out(asset.name, asset.name, asset.stages, {"upstream": list(upstream.values())})
             return steps.finish_op(asset, done)(**done)
@@ -64,3 +64,9 @@ def _asset(asset: Asset, steps: Steps) -> dg.AssetsDefinition:
 
     common |= {"deps": asset.deps, "check_specs": checks, "required_resource_keys": {"settings"}}
     return cast(dg.AssetsDefinition, dg.asset(**common)(single))
+
+
+def _input(upstream: Asset, asset: Asset) -> dg.AssetIn:
+    # A model reads every state, where Dagster would look for a state with the model's name.
+    mapping = dg.AllPartitionMapping() if upstream.partitions not in ((), asset.partitions) else None
+    return dg.AssetIn(upstream.name, dagster_type=dg.Nothing, partition_mapping=mapping)

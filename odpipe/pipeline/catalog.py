@@ -66,6 +66,11 @@ class Asset:
     checks: tuple[str, ...] = ()
 
     @property
+    def keys(self) -> tuple[str, ...]:
+        """Its partitions, or else one empty key."""
+        return self.partitions or ("",)
+
+    @property
     def code_version(self) -> str:
         return code_digest(*self.code)[:16]
 

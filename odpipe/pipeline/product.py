@@ -10,6 +10,7 @@ from odpipe.benchmark.selection import Fit, Selection
 from odpipe.states import State
 from odpipe.storage.files import value_digest
 from odpipe.storage.outputs import Freshness, Output, freshness_of, versions_of
+from odpipe.tables.state_tables import Failure
 
 
 class Status(NamedTuple):
@@ -59,6 +60,10 @@ class Product(ABC):
     def inputs_fresh(self) -> bool:
         """Whether all that lies behind `outputs` is up to date."""
         return True
+
+    def failure(self) -> Failure | None:
+        """The check that stopped its last build."""
+        return None
 
     def announcement(self) -> str:
         """What the command that built it prints."""

@@ -178,7 +178,8 @@ def test_sample_after_each_asset_from_nothing_and_the_report_keeps_the_table(tmp
 
 
 LAUNCH = """mutation($params: LaunchBackfillParams!) {
-    launchPartitionBackfill(backfillParams: $params) { ... on LaunchBackfillSuccess { backfillId } } }"""
+    launchPartitionBackfill(backfillParams: $params) {
+        ... on LaunchBackfillSuccess { backfillId } ... on PythonError { message } } }"""
 BACKFILL = """query($id: String!) { partitionBackfillOrError(backfillId: $id) {
     ... on PartitionBackfill { status runs { status } } } }"""
 
@@ -189,6 +190,8 @@ def test_materialize_all_on_sample_and_then_the_sensor(tmp_path):
     with dagster_dev(env) as url:
         keys = [node["assetKey"] for node in graphql(url, ASSETS)["assetNodes"]]
         launched = graphql(url, LAUNCH, params={"assetSelection": keys, "allPartitions": True})
+
+        assert "backfillId" in launched["launchPartitionBackfill"], launched
 
         def ended():
             backfill = graphql(url, BACKFILL, id=launched["launchPartitionBackfill"]["backfillId"])
