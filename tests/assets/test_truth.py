@@ -16,10 +16,11 @@ from tests.tables.raw_states import write_state
 pytestmark = pytest.mark.slow
 
 ASSETS = """{ assetNodes {
-    assetKey { path } isPartitioned partitionKeys staleStatus staleStatusByPartition
+    assetKey { path } isPartitioned partitionKeys staleStatus
     assetPartitionStatuses { ... on DefaultPartitionStatuses { materializedPartitions failedPartitions } }
     assetChecksOrError { ... on AssetChecks { checks { name executionForLatestMaterialization { status } } } }
 } }"""
+BY_PARTITION = "query($key: AssetKeyInput!) { assetNodes(assetKeys: [$key]) { staleStatusByPartition } }"
 # Where each asset's files lie; {} is the partition.
 FILES = {
     "tract_centroids": "zones/{}???.parquet",
@@ -53,6 +54,7 @@ def shown(url):
         (name,) = node["assetKey"]["path"]
         if node["isPartitioned"]:
             lists = node["assetPartitionStatuses"]
+            node |= graphql(url, BY_PARTITION, key=node["assetKey"])["assetNodes"][0]
             for key, status in zip(node["partitionKeys"], node["staleStatusByPartition"], strict=True):
                 found[f"{name}/{key}"] = "FAILED" if key in lists["failedPartitions"] else status
         else:
@@ -176,7 +178,8 @@ def test_sample_after_each_asset_from_nothing_and_the_report_keeps_the_table(tmp
 
 
 LAUNCH = """mutation($params: LaunchBackfillParams!) {
-    launchPartitionBackfill(backfillParams: $params) { ... on LaunchBackfillSuccess { backfillId } } }"""
+    launchPartitionBackfill(backfillParams: $params) {
+        ... on LaunchBackfillSuccess { backfillId } ... on PythonError { message } } }"""
 BACKFILL = """query($id: String!) { partitionBackfillOrError(backfillId: $id) {
     ... on PartitionBackfill { status runs { status } } } }"""
 
@@ -187,6 +190,8 @@ def test_materialize_all_on_sample_and_then_the_sensor(tmp_path):
     with dagster_dev(env) as url:
         keys = [node["assetKey"] for node in graphql(url, ASSETS)["assetNodes"]]
         launched = graphql(url, LAUNCH, params={"assetSelection": keys, "allPartitions": True})
+
+        assert "backfillId" in launched["launchPartitionBackfill"], launched
 
         def ended():
             backfill = graphql(url, BACKFILL, id=launched["launchPartitionBackfill"]["backfillId"])
