@@ -27,8 +27,8 @@ from odpipe.models.worldnet.model import WorldNet
 from odpipe.models.worldnet.network import WorldNetConfig
 from odpipe.settings import load_settings
 
-CONFIG = WorldNetConfig(steps=24_000, members=4)
-BLIND_CONFIG = replace(CONFIG, steps=6000)
+CONFIG = WorldNetConfig(steps=11_000, members=4)
+BLIND_CONFIG = replace(CONFIG, steps=4500)
 FOLDS = (("de", "it"), ("fr", "no"), ("nl", "nz"), ("uk", "us"))
 
 # The published data has these for a few large tracts only, so a model would read their mere presence as a

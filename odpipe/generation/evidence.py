@@ -16,7 +16,7 @@ from odpipe.io.table import UserTable
 # Sums of decimals differ in their last digits; a real difference is larger.
 SLACK = 1e-9
 # Counts from other years or sources leave some zones with more workers than residents, but not this many.
-_MOST_SURPLUS_WORKERS = 0.1
+_MOST_SURPLUS_WORKERS = 0.2
 
 
 class Side(NamedTuple):

@@ -85,7 +85,7 @@ def test_all_that_is_given_holds_together(given, observed, diagonal, integer):
 
 
 def test_bounds_hold_where_their_shares_cannot():
-    zones = TOWN.assign(jobs=[50_000] + [10] * 11, workers=[50_000] + [10] * 11)
+    zones = TOWN.assign(population=50_000, jobs=[50_000] + [10] * 11, workers=[50_000] + [10] * 11)
     flows = generate(zones, jobs="jobs", workers="workers", diagonal=False)
     assert flows.sum() > 0
     assert max(flows.sum(0)[1:].max(), flows.sum(1)[1:].max()) <= 10 + 1e-7

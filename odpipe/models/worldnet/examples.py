@@ -205,23 +205,25 @@ def _as_given(
 ) -> tuple[Example, Margins]:
     """With some features or none, perhaps as points, perhaps with counts."""
     area, luck = example.area, rng.random()
-    if luck < 0.3 and np.isfinite(area.features[0, 1:]).any():
+    if luck < 0.25 and np.isfinite(area.features[0, 1:]).any():
         area = degrade(area, rng)
-    elif luck < 0.5:
+    elif luck < 0.6:
         features = np.full_like(area.features, np.nan)
         features[:, 0] = area.population
         area = replace(area, features=features)
     if rng.random() < 0.1:
         area = replace(area, land_area_m2=area.land_area_m2 * np.nan, adjacent=np.zeros_like(area.adjacent))
     if example.place >= 0:
-        # A few countries are easy to tell apart by the size of their zones, and then to learn by heart.
-        stretch, crowd = np.exp(rng.normal(0, config.jitter, 2)).tolist()
-        # Commuters from abroad are in a country's job counts, but in none of these sources.
-        area = _scaled(area, stretch, crowd, 1 + rng.exponential(0.1) * (rng.random() < 0.5))
+        area = _jittered(area, config.jitter, rng)
 
     margins: Margins = NO_MARGINS
     if hinted:
         origins, destinations = list(_HINTS)[_choice(np.array(list(_HINTS.values())), 1, rng)[0]]
+        if origins == "open":
+            # Or else the network would go by the residents, who are about as many per worker everywhere.
+            factor = _log_uniform(rng, 0.4, 1.4)
+            area = _with_more_commuters(area, factor)
+            example = example._replace(smallest_flows=example.smallest_flows * factor**0.5)
         margins = (
             _margin(origins, area.workers, area.known_flows),
             _margin(destinations, area.jobs, area.known_flows.T),
@@ -243,17 +245,27 @@ def _margin(kind: str | None, counts: Floats | None, flows: Floats) -> Margin:
     return Margin(flows.sum(axis=1), exact=True) if kind == "exact" else Margin(counts if kind else None)
 
 
-def _scaled(area: Area, stretch: float, crowd: float, more_jobs: float) -> Area:
-    assert area.workers is not None
-    assert area.jobs is not None
+def _jittered(area: Area, jitter: float, rng: np.random.Generator) -> Area:
+    """A few countries are easy to tell apart by the size of their zones, and then to learn by heart."""
+    stretch, crowd = np.exp(rng.normal(0, jitter, 2)).tolist()
     features = area.features.copy()
     features[:, 0] *= crowd
-    return replace(
+    area = replace(
         area,
         distance_m=area.distance_m * stretch,
         land_area_m2=area.land_area_m2 * stretch**2,
         features=features,
-        flows=area.known_flows * crowd,
-        workers=area.workers * crowd,
-        jobs=area.jobs * crowd * more_jobs,
+    )
+    # Commuters from abroad are in a country's job counts, but in none of these sources.
+    return _with_more_commuters(area, crowd, 1 + rng.exponential(0.1) * (rng.random() < 0.5))
+
+
+def _with_more_commuters(area: Area, factor: float, more_jobs: float = 1) -> Area:
+    assert area.workers is not None
+    assert area.jobs is not None
+    return replace(
+        area,
+        flows=area.known_flows * factor,
+        workers=area.workers * factor,
+        jobs=area.jobs * factor * more_jobs,
     )

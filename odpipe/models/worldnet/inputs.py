@@ -6,6 +6,7 @@ input says the same about a place however it is cut into zones, and a zone with 
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import torch
@@ -59,11 +60,15 @@ class Inputs:
         radius_km: (B, N), of a disc as large as the zone.
         masses: (B, N, 5), in the order of `_MASSES`.
         within: (B, N, reaches, 5), how much of each lies around a zone.
-        away_km: (B, N, 5), the mean trip to each.
+        away_km: (B, N, 5), the geometric mean of the trips to each, which a remote island hardly moves.
+        extent_km: (B, 1), the same between any two residents.
     """
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+    def __init__(self, scene: Scene, seen: Tensor) -> None:
+        """Features that are not `seen` count as unknown."""
+        if scene.features is not None:
+            scene = replace(scene, features=torch.where(seen, scene.features, torch.nan))
+        self.scene, self._seen = scene, seen
         self.weight = (scene.people + 1e-3) * scene.present
         self.weight /= self.weight.sum(1, keepdim=True)
         self.spacing_km = self._spacing_km()
@@ -79,7 +84,7 @@ class Inputs:
             [scene.people, scene.present.float(), self.businesses, *scene.counts.unbind(-1)], dim=-1
         )
         self.within, self.away_km = self._surroundings()
-        self.extent_km = self.area_mean(self.away_km[..., :1])[..., 0]
+        self.extent_km = self.area_mean(self.away_km[..., :1].log())[..., 0].exp()
 
     def _spacing_km(self) -> Tensor:
         """The mean distance to the three nearest zones."""
@@ -102,9 +107,9 @@ class Inputs:
             within.append(
                 torch.stack([(fourth + r**4).reciprocal_() @ masses * r**4 for r in _REACHES_KM], 2)
             )
-            away.append(squared.sqrt_() @ masses)
+            away.append(squared.log_() @ masses / 2)
         unknown = torch.where(self.masses.isnan().all(1, keepdim=True), torch.nan, 0)
-        mean_km = (torch.cat(away, dim=1) + 1e-3) / (masses.sum(1, keepdim=True) + 1e-3)
+        mean_km = (torch.cat(away, dim=1) / (masses.sum(1, keepdim=True) + 1e-3)).exp()
         return torch.cat(within, dim=1) + unknown[:, None], mean_km + unknown
 
     def area_mean(self, values: Tensor) -> Tensor:
@@ -231,12 +236,12 @@ class Inputs:
             "known/destination_totals": scene.exact[:, 1:].float(),
         }
 
-    def features(self, seen: Tensor) -> Tensor | None:
-        """(B, N, `FEATURE_INPUTS`), from the features that are `seen`; None if there are none."""
+    def features(self) -> Tensor | None:
+        """(B, N, `FEATURE_INPUTS`), or None if no area has more than its population."""
         if self.scene.features is None:
             return None
         # Population has inputs of its own, so that an area without other features has nothing here.
-        features = torch.where(seen, self.scene.features, torch.nan)
+        features, seen = self.scene.features.clone(), self._seen
         features[..., 0] = torch.nan
         # Counts of people all move with the population; their rates are what tells zones apart.
         rates = ((features + 5) / (self.scene.people[..., None] + 50)).log()

@@ -27,13 +27,12 @@ class Learner(nn.Module):
         rng = np.random.default_rng(seed)
         self.config, self.device = config, device
         self.examples = Examples(train, config, rng)
-        samples = [Inputs(self.examples.draw(rng, "cpu").scene) for _ in range(_BATCHES_FOR_SCALES)]
+        seen = torch.tensor(np.any([np.isfinite(area.features).any(axis=0) for area in train], axis=0))
+        samples = [Inputs(self.examples.draw(rng, "cpu").scene, seen) for _ in range(_BATCHES_FOR_SCALES)]
         self.network = network = Network(list(samples[0].zones()), config)
-        network.seen = torch.tensor(
-            np.any([np.isfinite(area.features).any(axis=0) for area in train], axis=0)
-        )
+        network.seen = seen
         network.zone_scale.fit(torch.cat([network.raw_zones(each)[each.scene.present] for each in samples]))
-        features = [(each.features(network.seen), each.scene.present) for each in samples]
+        features = [(each.features(), each.scene.present) for each in samples]
         if described := [values[present] for values, present in features if values is not None]:
             network.fit_features(torch.cat(described))
         self.effects = nn.Parameter(torch.zeros(len(self.examples.places), 3))

@@ -22,7 +22,7 @@ _BALANCING_ROUNDS = 4
 # Gravity's decay, which the network corrects: trip^−1.2 × exp(−trip / 150 km).
 _DECAY_POWER, _DECAY_KM = 1.2, 150
 # Before any correction, 45% of residents work, and half of them stay in an area of this extent.
-_EMPLOYED_LOGIT, _OPEN_EXTENT_KM = -0.2, 12
+_EMPLOYED_LOGIT, _OPEN_EXTENT_KM = -0.2, 10
 
 
 @dataclass(frozen=True)
@@ -42,26 +42,27 @@ class WorldNetConfig(Schedule):
     """
 
     steps: int = 3000
+    learning_rate: float = 2.5e-3
     checks: int = 4
     average: float = 0.15
     members: int = 3
     width: int = 64
     pair_width: int = 32
     layers: int = 3
-    dropout: float = 0.1
+    dropout: float = 0.05
     feature_dropout: float = 0.2
-    county_share: float = 0.6
+    county_share: float = 0.62
     as_tracts: float = 0.8
-    examples: float = 0.6
+    examples: float = 0.5
     max_zones: int = 200
     batch_zones: int = 512
     batch_cells: int = 50_000
     size_power: float = 0.3
     hinted: float = 0.35
     jitter: float = 0.15
-    input_penalty: float = 4e-4
-    effect_penalty: float = 0.03
-    deviance_weight: float = 0.3
+    input_penalty: float = 2e-4
+    effect_penalty: float = 0.01
+    deviance_weight: float = 0.15
     job_share_weight: float = 0.1
 
 
@@ -168,7 +169,7 @@ class Network(nn.Module):
         config = self.config
         zones = self.zone_scale(self.raw_zones(inputs))[None]
         state = self.entry(zones)
-        if (features := inputs.features(self.seen)) is not None:
+        if (features := inputs.features()) is not None:
             # Without its bias, so that unknown features add exactly nothing.
             features = _drop(
                 self.feature_scale(features)[None], config.feature_dropout * self.training, config.members
@@ -191,7 +192,7 @@ class Network(nn.Module):
 
         `effects` (B, 3) shift the workers per resident, the diagonal and the decay.
         """
-        inputs = Inputs(scene)
+        inputs = Inputs(scene, self.seen)
         state = self.encode(inputs)
         levels, ends = self.levels(state), self.ends(state)
         more_workers, more_stayers, steeper = (levels.new_zeros(1, 3) if effects is None else effects).T[
