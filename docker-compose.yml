@@ -76,6 +76,8 @@ services:
       <<: *environment
       DAGSTER_CLI_ASSET_MATERIALIZE_MODULE_NAME: odpipe.assets
       ODPIPE_DATASET:
+      ODPIPE_PLACES:
+      ODPIPE_PLACE_FACTS:
       ODPIPE_STATES:
       ODPIPE_YEAR:
       ODPIPE_OSM_DATE:

@@ -20,14 +20,11 @@ def refresh_job(steps: Steps) -> dg.JobDefinition:
     @step("refresh_areas", ["cpu", "gpu"], out=dg.Out(is_required=False))
     def refresh_areas(context: dg.OpExecutionContext) -> Iterator[dg.Output[None]]:
         """Bring the named areas up to date. The run ends here if the states are too few for a benchmark."""
-        from odpipe.tables.split import require_all_parts
-
         with opened(context, "named_areas") as areas:
             areas.build()
             graph.report(context, areas.selection.settings, ["named_areas"])
-            dataset = areas.selection.dataset
             try:
-                require_all_parts(dataset.expected_parts(), dataset.states)
+                areas.selection.require_all_parts(areas.selection.dataset.expected_parts())
             except SettingError as reason:
                 context.log.info(f"The tables are fresh, and there is no benchmark to refresh. {reason}")
                 return
@@ -62,8 +59,8 @@ def monthly_refresh(job: dg.JobDefinition, settings: Settings) -> dg.ScheduleDef
     )
     def schedule() -> dg.RunRequest | dg.SkipReason:
         """Refreshes the selected states, the fits and the table."""
-        if settings.dataset == "published":
-            return dg.SkipReason("The published dataset is pinned to one commit.")
+        if settings.dataset not in ("census", "sample"):
+            return dg.SkipReason(f"The {settings.dataset} dataset has no sources to ask for changes.")
         return dg.RunRequest()
 
     return schedule

@@ -87,9 +87,11 @@ class Settings(BaseSettings):
     )
 
     data: Path = Field(default=Path("data"), description="Root of all downloads and outputs.")
-    dataset: Annotated[Literal["census", "published", "sample"], AnyCase] = Field(
-        default="census", description="census, published, or sample (synthetic)."
+    dataset: Annotated[Literal["census", "published", "sample", "places"], AnyCase] = Field(
+        default="census", description="census, published, sample (synthetic), or your own places."
     )
+    places: Path | None = Field(default=None, description="For places: a folder with one for each place.")
+    place_facts: Path | None = Field(default=None, description="A file to read instead of its places.csv.")
     states: Names = Field(default=(), description="Comma-separated postal or FIPS codes, or all.")
     year: Annotated[int | Literal["latest"], NoDecode, BeforeValidator(_parse_year)] = Field(
         default=2018, description=f"The year of the census dataset: {FIRST_YEAR} or later, or latest."
@@ -140,10 +142,10 @@ class Settings(BaseSettings):
         default=None, validation_alias="CENSUS_API_KEY", exclude=True, repr=False
     )
 
-    @field_validator("data")
+    @field_validator("data", "places", "place_facts")
     @classmethod
-    def _absolute(cls, path: Path) -> Path:
-        return path.expanduser().resolve()
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().resolve()
 
     @field_validator("mirror")
     @classmethod
@@ -154,6 +156,11 @@ class Settings(BaseSettings):
     @property
     def synthetic(self) -> bool:
         return self.dataset == "sample"
+
+    @property
+    def area_nouns(self) -> tuple[str, str]:
+        """What one of the dataset's areas is called, and several."""
+        return ("place", "places") if self.dataset == "places" else ("county", "counties")
 
     @property
     def raw_dir(self) -> Path:

@@ -68,6 +68,21 @@ def vermont():
     return [make_area(5 + number % 4, number, f"50{2 * number + 1:03d}") for number in range(14)]
 
 
+def write_places(folder, size=8):
+    """Six synthetic places of four countries, as points, with a part for each country."""
+    names = ("aa-north", "aa-south", "bb-east", "bb-west", "cc-all", "dd-all")
+    for seed, name in enumerate(names):
+        area = make_area(size, seed)
+        (folder / name).mkdir(parents=True)
+        zones = area.zone_table()[["zone", "lon", "lat", "population"]].assign(jobs=area.flows.sum(axis=0))
+        zones.to_csv(folder / name / "zones.csv", index=False)
+        area.flow_table().to_csv(folder / name / "flows.csv", index=False)
+    (folder / "places.csv").write_text(
+        "place,part\naa-north,train\nbb-east,train\ncc-all,validation\ndd-all,test\n"
+    )
+    return folder
+
+
 def dagster_env(home, **settings):
     """The environment that `make` gives Dagster, with an instance of its own in `home`."""
     home.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ import pytest
 
 from odpipe.models import registry
 from odpipe.settings import Settings
-from tests.support import REPO, dagster_env, make_area, vermont, write_archive
+from tests.support import REPO, dagster_env, make_area, vermont, write_archive, write_places
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -47,6 +47,7 @@ def folder(tmp_path_factory):
         gpd.GeoDataFrame(zones, geometry=gpd.points_from_xy(zones["lon"], zones["lat"]), crs=4326).to_file(
             folder / name
         )
+    write_places(folder / "my-places")
     rich = make_area(25)
     for name, columns in {"rich": 7, "my": 5}.items():
         rich.zone_table().iloc[:, :columns].to_csv(folder / f"{name}_zones.csv", index=False)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from odpipe.benchmark.selection import Fit, Selection
+from odpipe.benchmark.tiles import tiles
 from odpipe.compute.hardware import hardware_name
 from odpipe.compute.runtime import claim
 from odpipe.models import registry
@@ -44,6 +45,8 @@ def _train(selection: Selection, fit: Fit, name: str, checkpoints: Path, staging
     entry = registry.find(fit.model)
     config = entry.config(selection.options(fit.model), short=selection.settings.synthetic)
     train, validation = selection.areas("train"), selection.areas("validation")
+    if selection.settings.dataset == "places" and entry.model_type().holds_all_pairs:
+        train, validation = ([tile for area in part for tile in tiles(area)] for part in (train, validation))
     with claim(selection.settings.device, neural=entry.neural) as runtime:
         log.info("Fitting %s, on %d areas (%s)", fit, len(train), runtime.device)
         model = entry.model_type()(config, fit.seed, replace(runtime, checkpoint_dir=checkpoints))

@@ -1,6 +1,7 @@
 """A state's benchmark counties in one file, which opens in milliseconds where their tables take seconds."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,9 +11,10 @@ import numpy as np
 import safetensors.numpy
 
 from odpipe.area import Area
+from odpipe.settings import Settings
 from odpipe.states import State
 from odpipe.storage.outputs import Output, versions_of
-from odpipe.storage.store import Store
+from odpipe.tables.datasets import areas_with_flows
 from odpipe.tables.split import MIN_ZONES
 
 # float32 holds every count exactly, and halves the memory of a national fit.
@@ -24,6 +26,8 @@ _TYPES = {
     "distance_m": np.float32,
     "adjacent": np.bool_,
     "flows": np.float32,
+    "workers": np.float64,
+    "jobs": np.float64,
 }
 
 
@@ -32,23 +36,27 @@ def pack_output(root: Path, state: State, tables: Sequence[Output]) -> Output:
     return Output(root, f"packs/{state.fips}", (f"{__name__}._write",), versions_of(tables))
 
 
-def ensure_pack(root: Path, state: State, tables: Sequence[Output]) -> None:
-    pack_output(root, state, tables).ensure(partial(_write, Store(root), state))
+def ensure_pack(settings: Settings, state: State, tables: Sequence[Output]) -> None:
+    pack_output(settings.dataset_dir, state, tables).ensure(partial(_write, settings, state))
 
 
-def read_pack(root: Path, state: State, counties: Sequence[str]) -> Iterator[Area]:
-    """Those of `counties` that the state's pack holds."""
+def read_pack(root: Path, state: State, ids: Sequence[str]) -> Iterator[Area]:
+    """Those of the areas `ids` that the state's pack holds."""
     with safetensors.safe_open(root / _file_name(state), "numpy") as pack:
-        for county in sorted({name.partition("/")[0] for name in pack.keys()} & set(counties)):  # noqa: SIM118
-            arrays = {field: pack.get_tensor(f"{county}/{field}") for field in ("zones", *_TYPES)}
+        keys = set(pack.keys())
+        for name in sorted({key.partition("/")[0] for key in keys} & set(ids)):
+            fields = [field for field in ("facts", *_TYPES) if f"{name}/{field}" in keys]
+            arrays = {field: pack.get_tensor(f"{name}/{field}") for field in fields}
             for array in arrays.values():
                 array.flags.writeable = False
-            yield Area(county, tuple(arrays.pop("zones").tobytes().decode().split("\n")), **arrays)
+            facts = json.loads(arrays.pop("facts").tobytes())
+            yield Area(name, tuple(facts.pop("zones")), **facts, **arrays)
 
 
 def area_digest(area: Area) -> str:
     digest = hashlib.sha256()
-    for array in _arrays(area).values():
+    for field, array in _arrays(area).items():
+        digest.update(field.encode())
         digest.update(array)
     return digest.hexdigest()
 
@@ -58,24 +66,22 @@ def _file_name(state: State) -> str:
 
 
 def _arrays(area: Area) -> dict[str, Any]:
-    zones = np.frombuffer("\n".join(area.zones).encode(), dtype=np.uint8)
-    return {"zones": zones} | {
-        field: np.ascontiguousarray(getattr(area, field), dtype) for field, dtype in _TYPES.items()
+    facts = json.dumps({"zones": area.zones, "smallest_flow": area.smallest_flow, "counts": area.counts})
+    return {"facts": np.frombuffer(facts.encode(), dtype=np.uint8)} | {
+        field: np.ascontiguousarray(values, dtype)
+        for field, dtype in _TYPES.items()
+        if (values := getattr(area, field)) is not None
     }
 
 
-def _write(store: Store, state: State, staging: Path) -> dict[str, Any]:
+def _write(settings: Settings, state: State, staging: Path) -> dict[str, Any]:
     arrays: dict[str, Any] = {}
     details = {}
-    for county in store.counties("od", state.fips):
-        area = store.load_area(county)
+    for area, facts in areas_with_flows(settings, state):
         if len(area) >= MIN_ZONES and area.known_flows.any():
-            arrays |= {f"{county}/{field}": array for field, array in _arrays(area).items()}
-            details[county] = {
-                "zones": len(area),
-                "jobs": int(area.known_flows.sum()),
-                "digest": area_digest(area),
-            }
+            arrays |= {f"{area.id}/{field}": array for field, array in _arrays(area).items()}
+            jobs = round(area.known_flows.sum(dtype=np.float64))
+            details[area.id] = {"zones": len(area), "jobs": jobs, "digest": area_digest(area), **facts}
     path = staging / _file_name(state)
     path.parent.mkdir()
     path.write_bytes(safetensors.numpy.save(arrays))

@@ -13,8 +13,8 @@ SIZE_EDGES = (0, 5, 10, 20, 50, LARGE_ABOVE_ZONES, np.inf)
 SIZES = ("4-5", "6-10", "11-20", "21-50", "51-100", "over 100")
 STRUCTURES = ("monocentric", "polycentric", "even")
 STRUCTURE_RULE = (
-    "A job centre is a group of touching zones that each receive at least twice the county's mean inflow. "
-    "A county is even if its centres hold less than a third of its jobs. Otherwise it is monocentric if the "
+    "A job centre is a group of touching zones that each receive at least twice the area's mean inflow. "
+    "An area is even if its centres hold less than a third of its jobs. Otherwise it is monocentric if the "
     "largest centre holds at least two thirds of the centres' jobs, and polycentric if not."
 )
 

@@ -15,7 +15,7 @@ from odpipe.states import State
 from odpipe.storage.files import value_digest
 from odpipe.storage.outputs import Output, freshness_of
 from odpipe.tables.datasets import Dataset, open_dataset
-from odpipe.tables.split import Part, filled_parts, part_of, require_all_parts
+from odpipe.tables.split import PARTS, Part, part_of, require_all_parts
 
 
 class Fit(NamedTuple):
@@ -71,20 +71,21 @@ class Selection:
         """Bring the tables and packs of `states` up to date."""
         self.dataset.build(states)
         for state in states:
-            ensure_pack(self.root, state, self.dataset.outputs(state))
+            ensure_pack(self.settings, state, self.dataset.outputs(state))
 
     @cached_property
     def counties(self) -> dict[str, dict[str, Any]]:
-        """The `zones`, `jobs` and `digest` of every county that takes part. Valid after `prepare`."""
+        """The `zones`, `jobs` and `digest` of every area that takes part. Valid after `prepare`."""
         packs = (self.pack(state).details() for state in self.dataset.states)
         return {county: facts for pack in packs for county, facts in pack.items()}
 
-    def require_all_parts(self) -> None:
-        zone_counts = {county: facts["zones"] for county, facts in self.counties.items()}
-        require_all_parts(filled_parts(zone_counts), self.dataset.states)
+    def require_all_parts(self, expected: set[Part] | None = None) -> None:
+        """Refuse a selection that leaves a part of the split empty, as built or as `expected`."""
+        filled = {part for part in PARTS if self.ids(part)} if expected is None else expected
+        require_all_parts(filled, self.dataset.states, self.settings.dataset)
 
     def ids(self, *parts: Part) -> list[str]:
-        return [county for county in self.counties if part_of(county) in parts]
+        return [name for name, facts in self.counties.items() if facts.get("part", part_of(name)) in parts]
 
     def digest(self, *parts: Part) -> str:
         """Changes exactly when the data of a county in `parts` does."""

@@ -98,9 +98,15 @@ def _seconds(selection: Selection) -> pd.DataFrame:
 def _caption(selection: Selection) -> str:
     scope = _scope(selection)
     counts = ", ".join(f"{len(selection.ids(part)):,} {part}" for part in PARTS)
+    _, areas = selection.settings.area_nouns
+    where = (
+        f"Tested: {', '.join(selection.ids('test'))}"
+        if areas == "places"
+        else f"States: {' '.join(scope['states'])}"
+    )
     sentences = [
-        f"Counties: {counts}. Seeds: {scope['seeds']}. States: {' '.join(scope['states'])}.",
-        "Scores are means over the test counties; the interval is a bootstrap over them.",
+        f"{areas.capitalize()}: {counts}. Seeds: {scope['seeds']}. {where}.",
+        f"Scores are means over the test {areas}; the interval is a bootstrap over them.",
     ]
     if scope["options"]:
         sentences.append(f"Options: `{scope['options']}`.")

@@ -46,17 +46,23 @@ class Place:
     counts: Counts = "people"
 
 
-def list_places(folder: Path, table: Path | None = None) -> list[Place]:
-    """The places in `folder`, by name. `table` is a file of facts to read instead of its `places.csv`."""
+def place_names(folder: Path) -> list[str]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give one that has a subfolder for each place.")
-    places = {
-        path.name: Place(path.name, _file(path, "zones"), _file(path, "flows"), path.name.partition("-")[0])
-        for path in sorted(folder.iterdir())
-        if path.is_dir() and not path.name.startswith(".")
-    }
-    if not places:
+    names = sorted(path.name for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
+    if not names:
         raise InputError(f"{folder} has no places. Give each a subfolder with its zones and its flows.")
+    return names
+
+
+def list_places(folder: Path, table: Path | None = None) -> list[Place]:
+    """The places in `folder`, by name. `table` is a file of facts to read instead of its `places.csv`."""
+    places = {
+        name: Place(
+            name, _file(folder / name, "zones"), _file(folder / name, "flows"), name.partition("-")[0]
+        )
+        for name in place_names(folder)
+    }
     if table or (folder / FACTS_FILE).exists():
         facts = read_table(table or folder / FACTS_FILE, ("place", "group", "smallest_flow", *_CHOICES))
         for name, known in _facts(facts, list(places), folder).items():

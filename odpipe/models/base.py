@@ -23,6 +23,7 @@ class Model(ABC, Generic[ConfigT]):
     Attributes:
         short_schedule: Changes to the config that make a fit take seconds, for the synthetic demo.
         config_before: For each option that was added later, the value that earlier fits had in effect.
+        holds_all_pairs: Whether training keeps all pairs in memory, so that large places must come in tiles.
         history: Rows of `stage`, `step`, `loss` and `validation` (a score), from models that train in steps.
         resumed_seconds: Training time that checkpoints carried over from an interrupted run.
     """
@@ -30,6 +31,7 @@ class Model(ABC, Generic[ConfigT]):
     config_type: ClassVar[type[Any]]
     short_schedule: ClassVar[Mapping[str, Any]] = {}
     config_before: ClassVar[Mapping[str, Any]] = {}
+    holds_all_pairs: ClassVar[bool] = False
 
     def __init__(self, config: ConfigT | None = None, seed: int = 0, runtime: Runtime | None = None) -> None:
         self.config: ConfigT = self.config_type() if config is None else config

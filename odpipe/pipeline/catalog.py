@@ -1,6 +1,6 @@
 """The assets that the settings call for. This module is light, because every process of a run loads it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from odpipe.models import registry
@@ -75,9 +75,26 @@ class Asset:
         return code_digest(*self.code)[:16]
 
 
+_WHOLE = {
+    "published": Asset(
+        "published_dataset",
+        "county_tables",
+        "The CommutingODGen release (LODES and ACS 2015) as the five county tables.",
+        ("odpipe.tables.published._import_state",),
+    ),
+    "places": Asset(
+        "places",
+        "county_tables",
+        "The zones and flows of each folder in ODPIPE_PLACES, read and checked.",
+        ("odpipe.tables.places._write",),
+    ),
+}
+_NEED_COUNTIES = ("cross_training", "causal_graph", "transfer_table", "generated_od")
+
+
 def assets_for(settings: Settings) -> dict[str, Asset]:
     """By name, each after those that it depends on."""
-    dataset = _published_assets() if settings.dataset == "published" else _census_assets(settings)
+    dataset = [_WHOLE[settings.dataset]] if settings.dataset in _WHOLE else _census_assets(settings)
     tables = tuple(asset.name for asset in dataset if asset.group == "county_tables" and not asset.stages)
     models = tuple(registry.entries())
     model_code = [entry.point.module for entry in registry.entries().values()]
@@ -143,14 +160,12 @@ def assets_for(settings: Settings) -> dict[str, Asset]:
             stages=("build_states",),
         ),
     ]
-    return {asset.name: asset for asset in [*dataset, *later]}
-
-
-def _published_assets() -> list[Asset]:
-    description = "The CommutingODGen release (LODES and ACS 2015) as the five county tables."
-    return [
-        Asset("published_dataset", "county_tables", description, ("odpipe.tables.published._import_state",))
-    ]
+    left_out = _NEED_COUNTIES if settings.dataset == "places" else ()
+    return {
+        asset.name: replace(asset, deps=tuple(dep for dep in asset.deps if dep not in left_out))
+        for asset in [*dataset, *later]
+        if asset.name not in left_out
+    }
 
 
 def _census_assets(settings: Settings) -> list[Asset]:
@@ -171,8 +186,13 @@ def _census_assets(settings: Settings) -> list[Asset]:
 
 def check_settings(settings: Settings) -> None:
     """Refuse unknown states, models, options and experiments. It imports only what the settings name."""
-    states = {"sample": (SAMPLE_STATE,), "census": STATES}.get(settings.dataset, STATES + TERRITORIES)
-    select_states(settings.states, states)
+    if settings.dataset == "places":
+        from odpipe.tables.places import PlacesDataset
+
+        PlacesDataset(settings).expected_parts()
+    else:
+        states = {"sample": (SAMPLE_STATE,), "census": STATES}.get(settings.dataset, STATES + TERRITORIES)
+        select_states(settings.states, states)
     registry.select(settings.models)
     for name, options in settings.model_options.items():
         registry.find(name).config(options)

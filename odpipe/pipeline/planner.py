@@ -14,7 +14,6 @@ from odpipe.pipeline.catalog import Stage
 from odpipe.pipeline.product import Product
 from odpipe.states import State
 from odpipe.tables.datasets import open_census
-from odpipe.tables.split import require_all_parts
 from odpipe.transfer.experiments.graph_tables import ensure_graphs
 from odpipe.transfer.experiments.jobs import ensure_job, outdated_jobs
 from odpipe.transfer.experiments.study import Job, Study
@@ -31,6 +30,7 @@ PRODUCTS: dict[str, Callable[[Selection, str], Product]] = {
     "od_matrices": partial(table_products.StateTable, table="od"),
     "named_areas": table_products.NamedAreas,
     "published_dataset": table_products.WholeDataset,
+    "places": table_products.WholeDataset,
     "generated_od": table_products.GeneratedFlows,
     "trained_models": model_products.TrainedModel,
     "cross_training": model_products.CrossTraining,
@@ -61,7 +61,7 @@ def plan(stage: Stage, product: Product) -> list[Task]:
             outdated = [state for state in product.states if not selection.is_prepared(state)]
             groups = selection.dataset.plan(outdated)
             if outdated and product.fits:
-                require_all_parts(selection.dataset.expected_parts(), selection.dataset.states)
+                selection.require_all_parts(selection.dataset.expected_parts())
             return [_state_task(list(states)) for states in groups]
         case "fit":
             return [_fit_task(fit) for fit in outdated_fits(selection, product.fits)]

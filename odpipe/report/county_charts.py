@@ -42,9 +42,9 @@ def structures_chart(store: Store, areas: Mapping[str, Area], profiles: pd.DataF
         draw_lines(below, flow_map.ground, lines, lines.flow.max(initial=0))
     counts = profiles["structure"].value_counts()
     caption = (
-        f"The clearest county of each structure, {_AMONG} (the paper's Figure 3). Above, each zone's share "
+        f"The clearest area of each structure, {_AMONG} (the paper's Figure 3). Above, each zone's share "
         "of the jobs, in orange if it belongs to a centre; below, the heaviest flows. "
-        f"Of {len(profiles):,} counties, "
+        f"Of {len(profiles):,} areas, "
         f"{', '.join(f'{counts.get(name, 0):,} are {name}' for name in STRUCTURES)}."
     )
     return Chart("structures", figure, caption)
@@ -87,7 +87,7 @@ def generated_chart(results: Results, areas: Mapping[str, Area], profiles: pd.Da
         right.legend(loc="upper right")
     caption = (
         f"True flows beside those of {leader} (seed 0), with one scale of width in each row. A row is the "
-        f"test county of median CPC for its structure, {_AMONG}."
+        f"test {results.nouns[0]} of median CPC for its structure, {_AMONG}."
     )
     return Chart("true_and_generated", figure, caption)
 

@@ -18,7 +18,7 @@ def statistics_chart(profiles: pd.DataFrame) -> Chart:
     # Edges lie between whole numbers, so that no bin is empty for want of one.
     edges = np.unique(np.round(np.geomspace(counts.min(), counts.max() + 1, 16))) - 0.5
     zones.hist(counts, edges, color=BLUE)
-    zones.set(title=f"Zones: median {counts.median():.0f}", xlabel="Zones in the county", ylabel="Counties")
+    zones.set(title=f"Zones: median {counts.median():.0f}", xlabel="Zones in the area", ylabel="Areas")
     lengths = profiles["mean_trip_km"].clip(lower=0.1)
     trips.hist(lengths, np.geomspace(lengths.min(), 1.01 * lengths.max(), 30), color=BLUE)
     trips.set(title=f"Mean trip: median {profiles['mean_trip_km'].median():.1f} km", xlabel="km")
@@ -28,14 +28,14 @@ def statistics_chart(profiles: pd.DataFrame) -> Chart:
     variance.hist(
         variances["outflow_variance"], edges, color=VERMILION, histtype="step", lw=1.5, label="outflow"
     )
-    variance.set(title="Variance among a county's zones", xlabel="Commuters²")
+    variance.set(title="Variance among an area's zones", xlabel="Commuters²")
     variance.margins(y=0.2)
     variance.legend(loc="upper center", ncols=2, borderaxespad=0)
     for axes in (zones, trips, variance):
         log_axis(axes.xaxis)
         axes.locator_params(axis="y", integer=True)
     caption = (
-        f"The {len(profiles):,} counties that take part (the paper's Figure 2). Trips are measured between "
+        f"The {len(profiles):,} areas that take part (the paper's Figure 2). Trips are measured between "
         "centroids, and a trip inside a zone has length 0."
     )
     return Chart("dataset_statistics", figure, caption)
@@ -56,8 +56,8 @@ def distributions_chart(areas: Sequence[Area], profiles: pd.DataFrame) -> Chart:
         log_axis(axes.xaxis)
         axes.grid()
     log_axis(outflows.yaxis)
-    flows.legend(title="Size (counties)", loc="lower right")
-    caption = f"Flows and outflows by size of county, in {len(areas):,} counties (the paper's Figure 4)."
+    flows.legend(title="Size (areas)", loc="lower right")
+    caption = f"Flows and outflows by size of area, in {len(areas):,} areas (the paper's Figure 4)."
     return Chart("flow_distributions", figure, caption)
 
 

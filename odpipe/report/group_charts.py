@@ -36,7 +36,7 @@ def groups_chart(results: Results, kinds: pd.Series, order: Sequence[str]) -> Ch
         axes.set_title(f"{metric.upper()} by {'number of zones' if kinds.name == 'size' else kinds.name}")
     caption = (
         f"Means by {kinds.name} over {results.tested}, diagonal kept (the paper's Figure 7). n counts the "
-        "counties of a group. Darker is better within a column."
+        f"{results.nouns[1]} of a group. Darker is better within a column."
     )
     return Chart(f"scores_by_{kinds.name}", figure, caption)
 

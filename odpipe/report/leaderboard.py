@@ -27,7 +27,7 @@ def leaderboard_chart(results: Results) -> Chart:
     figure.suptitle(title, x=0.01, ha="left", fontweight="bold")
     keys = {text: key for axes in both for key, text in zip(*axes.get_legend_handles_labels(), strict=True)}
     figure.legend(keys.values(), keys, loc="upper right", ncols=2, borderaxespad=0)
-    caption = f"Mean CPC over {results.tested}, with 95% bootstrap intervals over counties."
+    caption = f"Mean CPC over {results.tested}, with 95% bootstrap intervals over {results.nouns[1]}."
     return Chart("leaderboard", figure, caption)
 
 

@@ -37,7 +37,6 @@ _DIFFERENCES = (
     _MODEL,
     Column("CPC less the leader's", "difference", "{difference:+.3f}"),
     Column("95% interval", "low", "{low:+.3f} to {high:+.3f}"),
-    Column("Counties where it beats the leader", "wins", "{wins:.0%}"),
 )
 _BESIDE_PAPER = (
     _MODEL,
@@ -77,12 +76,16 @@ class Results:
         return f"{SYNTHETIC} " if self.selection.settings.synthetic else ""
 
     @property
+    def nouns(self) -> tuple[str, str]:
+        return self.selection.settings.area_nouns
+
+    @property
     def leader(self) -> str:
         return str(self.boards[True].index[0])
 
     @property
     def tested(self) -> str:
-        return plural(len(self.selection.ids("test")), "test county", "test counties")
+        return plural(len(self.selection.ids("test")), *(f"test {noun}" for noun in self.nouns))
 
     @property
     def seeds(self) -> str:
@@ -96,8 +99,8 @@ class Results:
         where = ", ".join(states) if len(states) <= 12 else f"{len(states)} states or equivalents"
         options = {name: self.selection.options(name) for name in self.selection.models}
         changed = "".join(f" Options of {name}: {own}." for name, own in options.items() if own)
-        dataset = f"{self.selection.root.name} ({where})"
-        return f"Dataset: {dataset}. Counties: {counts}. {self.seeds} a model.{changed}"
+        dataset = self.selection.root.name + (f" ({where})" if states else "")
+        return f"Dataset: {dataset}. {self.nouns[1].capitalize()}: {counts}. {self.seeds} a model.{changed}"
 
     @property
     def headline(self) -> str:
@@ -107,7 +110,7 @@ class Results:
         if len(board) == 1:
             return f"{text}."
         second = board.iloc[1]
-        verdict = "" if second["high"] < 0 else ", too little for these counties to tell them apart"
+        verdict = "" if second["high"] < 0 else f", too little for these {self.nouns[1]} to tell them apart"
         return f"{text}. {second.name} is {abs(second['difference']):.3f} behind{verdict}."
 
     def score_table(self, *, diagonal: bool) -> Table:
@@ -115,19 +118,19 @@ class Results:
         caption = (
             f"Means over {self.tested} of the {self.selection.root.name} dataset "
             f"({large or 'none'} of over {LARGE_ABOVE_ZONES} zones) and {self.seeds}. Higher CPC is better, "
-            "and lower is better elsewhere. The interval is a bootstrap over counties."
+            f"and lower is better elsewhere. The interval is a bootstrap over {self.nouns[1]}."
         )
         return tabulate(self.boards[diagonal].reset_index(), _SCORES, RULES[diagonal], self.label + caption)
 
     def difference_table(self, *, diagonal: bool) -> Table:
         board = self.boards[diagonal]
         caption = (
-            f"Each model less {board.index[0]}, county by county, over {self.tested}. "
-            "Where the interval holds 0, these counties do not tell the two models apart."
+            f"Each model less {board.index[0]}, {self.nouns[0]} by {self.nouns[0]}, over {self.tested}. "
+            f"Where the interval holds 0, these {self.nouns[1]} do not tell the two models apart."
         )
-        return tabulate(
-            board[1:].reset_index(), _DIFFERENCES, f"Paired differences, {RULES[diagonal].lower()}", caption
-        )
+        wins = Column(f"{self.nouns[1].capitalize()} where it beats the leader", "wins", "{wins:.0%}")
+        title = f"Paired differences, {RULES[diagonal].lower()}"
+        return tabulate(board[1:].reset_index(), [*_DIFFERENCES, wins], title, caption)
 
     def paper_table(self) -> Table:
         """Each model under the diagonal rule that the paper's code applied to it. Empty on other datasets."""

@@ -18,6 +18,7 @@ Item = str | Table | Chart
 def sections(results: Results) -> list[tuple[str, Iterator[Item]]]:
     """Titles with their items, which are made as they are read, so that one figure at a time is in memory."""
     selection = results.selection
+    of_counties = selection.settings.dataset != "places"
     areas = {area.id: area for part in PARTS for area in selection.areas(part)}
     profiles = profile(areas.values())
 
@@ -33,9 +34,10 @@ def sections(results: Results) -> list[tuple[str, Iterator[Item]]]:
 
     def maps() -> Iterator[Item]:
         yield county_charts.generated_chart(results, areas, profiles)
-        yield from national.national_charts(results)
+        if of_counties:
+            yield from national.national_charts(results)
 
-    return [
+    found = [
         ("Leaderboard", _leaderboard(results)),
         ("Dataset", dataset()),
         ("Size and structure", groups()),
@@ -43,6 +45,7 @@ def sections(results: Results) -> list[tuple[str, Iterator[Item]]]:
         ("Maps", maps()),
         ("Transfer", transfer_items(selection.root)),
     ]
+    return [section for section in found if of_counties or section[0] not in ("Cross-training", "Transfer")]
 
 
 def _leaderboard(results: Results) -> Iterator[Item]:

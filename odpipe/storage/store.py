@@ -147,6 +147,8 @@ def _matrix(table: pa.Table | None, names: Sequence[str], size: int) -> Floats:
 def load_area(county: str | int, dataset: str | None = None, data: str | Path | None = None) -> Area:
     """Open a built county, or a named area. `dataset` and `data` default to their `ODPIPE_*` settings."""
     settings = load_settings(dataset=dataset, data=data)
+    if settings.dataset == "places":
+        raise StoreError("Places are read from their own files. Give those, or choose a dataset of counties.")
     return Store(settings.dataset_dir).load_area(area_name(county))
 
 

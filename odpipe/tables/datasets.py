@@ -1,8 +1,9 @@
 """What the benchmark and `odpipe status` need from a dataset, whichever it is."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
 
+from odpipe.area import Area
 from odpipe.errors import SettingError
 from odpipe.settings import Settings
 from odpipe.states import State
@@ -32,7 +33,22 @@ class Dataset(Protocol):
         """Bring the tables of `states` up to date."""
 
 
+def areas_with_flows(settings: Settings, state: State) -> Iterator[tuple[Area, dict[str, Any]]]:
+    """A built state's counties, or a place, each with what its dataset says about it."""
+    if settings.dataset == "places":
+        from odpipe.tables.places import PlacesDataset
+
+        return PlacesDataset(settings).load_areas(state)
+    store = Store(settings.dataset_dir)
+    return ((store.load_area(county), {}) for county in store.counties("od", state.fips))
+
+
 def open_dataset(settings: Settings) -> Dataset:
+    if settings.dataset == "places":
+        # Its readers import geopandas, which takes a while.
+        from odpipe.tables.places import PlacesDataset
+
+        return PlacesDataset(settings)
     if settings.dataset == "published":
         return PublishedDataset(settings)
     return open_census(settings)
@@ -40,9 +56,9 @@ def open_dataset(settings: Settings) -> Dataset:
 
 def open_census(settings: Settings) -> CensusDataset:
     """A dataset that is built from raw files, state by state."""
-    if settings.dataset == "published":
+    if settings.dataset not in ("census", "sample"):
         raise SettingError(
-            "The published dataset has no raw files by state. Set ODPIPE_DATASET to census or sample."
+            f"The {settings.dataset} dataset has no raw files by state, as census and sample do."
         )
     return SampleDataset.open(settings) if settings.synthetic else CensusDataset(settings)
 

@@ -22,10 +22,13 @@ def filled_parts(zone_counts: Mapping[str, int]) -> set[Part]:
     return {part_of(county) for county, zones in zone_counts.items() if zones >= MIN_ZONES}
 
 
-def require_all_parts(filled: set[Part], states: Sequence[State]) -> None:
-    if empty := [part for part in PARTS if part not in filled]:
-        raise SettingError(
-            f"The selected states ({', '.join(state.postal for state in states)}) have no "
-            f"{' or '.join(empty)} county with flows and at least {MIN_ZONES} zones. "
-            "Add states to ODPIPE_STATES."
-        )
+def require_all_parts(filled: set[Part], states: Sequence[State], dataset: str) -> None:
+    if not (empty := " or ".join(part for part in PARTS if part not in filled)):
+        return
+    needs = f"with flows and at least {MIN_ZONES} zones"
+    if dataset == "places":
+        raise SettingError(f"There is no {empty} place {needs}. Give places their `part` in places.csv.")
+    names = ", ".join(state.postal for state in states)
+    raise SettingError(
+        f"The selected states ({names}) have no {empty} county {needs}. Add states to ODPIPE_STATES."
+    )

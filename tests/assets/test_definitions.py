@@ -10,7 +10,7 @@ from tests.support import REPO, run
 
 RAW = {"lodes_files", "acs_files", "tract_boundaries", "osm_extracts"}
 TABLES = {"tract_centroids", "distance_matrices", "demographics", "poi_counts", "od_matrices"}
-LATER = set(PRODUCTS) - RAW - TABLES - {"named_areas", "published_dataset"}
+LATER = set(PRODUCTS) - RAW - TABLES - {"named_areas", "published_dataset", "places"}
 
 
 def specs(**settings):
@@ -38,6 +38,16 @@ def test_the_graph_has_only_what_the_dataset_uses(settings, names, tables):
     assert [deps(found[name]) for name in ("trained_models", "causal_graph", "generated_od")] == [tables] * 3
     assert deps(found["benchmark_report"]) >= {"benchmark_table", "cross_training", "transfer_table"}
     assert all(spec.code_version for spec in found.values())
+
+
+def test_places_have_the_fits_the_table_and_the_report():
+    found = specs(dataset="places")
+    assert {name: deps(spec) for name, spec in found.items()} == {
+        "places": set(),
+        "trained_models": {"places"},
+        "benchmark_table": {"trained_models"},
+        "benchmark_report": {"benchmark_table"},
+    }
 
 
 @pytest.mark.parametrize(

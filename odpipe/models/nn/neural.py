@@ -39,6 +39,7 @@ NetworkT = TypeVar("NetworkT", bound=nn.Module)
 class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
     """Subclasses write `new_network`, `learn` and `flows`."""
 
+    holds_all_pairs = True
     preprocessor: Preprocessor
     network: NetworkT
 
