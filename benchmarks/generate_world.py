@@ -19,7 +19,7 @@ from benchmarks.generate_cases import BOTH_TOTALS, from_population, textbook_dec
 from odpipe.generation.balancing import balance
 from odpipe.io.places import read_place
 from odpipe.metrics import cpc
-from scripts.weights import FOLDS, blind_folder, places
+from scripts.weights import FOLDS, blind_folder, listed_places
 
 SIX = (
     "nl-national-2024",
@@ -100,7 +100,7 @@ def measure(place):
 
 
 def main():
-    chosen = [place for place in places() if place.name in sys.argv[1:] or not sys.argv[1:]]
+    chosen = [place for place in listed_places() if place.name in sys.argv[1:] or not sys.argv[1:]]
     table = pd.DataFrame({place.name: measure(place) for place in chosen}).T
     if set(SIX) <= set(table.index):
         table.loc["mean of six"] = table.loc[list(SIX)].mean()

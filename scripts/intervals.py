@@ -25,7 +25,6 @@ from odpipe.generation.external import with_external
 from odpipe.generation.measured import UNCERTAINTY_FILE, Profile, setting_of
 from odpipe.generation.shipped import WEIGHTS
 from odpipe.io.flows import EXTERNAL
-from odpipe.io.places import read_place
 from odpipe.metrics import cpc
 from odpipe.models.base import Model
 from odpipe.models.registry import load_fit
@@ -33,7 +32,7 @@ from odpipe.models.worldnet import rezoning
 from odpipe.models.worldnet.examples import workers_and_jobs
 from odpipe.models.worldnet.rezoning import Zoning
 from odpipe.storage.files import file_digest, write_json
-from scripts.weights import FOLDS, blind_folder, places, published
+from scripts.weights import FOLDS, allowed_places, blind_folder, published
 
 _EDGES = (0.02, 0.15, 0.4, 1, 2, 4, 8, 16, 32, 64, 128, 256, 1000, 4000, 16_000, np.inf)
 _FEWEST_CELLS, _MOST_CELLS = 50, 1000
@@ -193,8 +192,9 @@ def measure(left_out: Sequence[str]) -> list[Trial]:
     rng = np.random.default_rng(0)
     if not left_out:
         return list(trials(load_fit(WEIGHTS), county_cases(published().areas("validation"), rng), rng))
-    unseen = [place for place in places() if place.group in left_out]
-    cases = (case for place in unseen for case in place_cases(read_place(place), place.group, rng))
+    places = allowed_places()
+    grouped = ((area, places.counties[area.id]["group"]) for area in places.areas("train"))
+    cases = (case for area, group in grouped if group in left_out for case in place_cases(area, group, rng))
     return list(trials(load_fit(blind_folder(left_out)), cases, rng))
 
 

@@ -7,7 +7,6 @@ intervals are measured on those.
 
 import logging
 import multiprocessing
-import os
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -22,10 +21,11 @@ from odpipe.compute.threads import cores
 from odpipe.errors import SettingError
 from odpipe.features import FEATURE_NAMES
 from odpipe.generation.shipped import WEIGHTS, WITHHELD
-from odpipe.io.places import FACTS_FILE, Place, list_places, read_place
+from odpipe.io.places import FACTS_FILE, Place
 from odpipe.models.worldnet.model import WorldNet
 from odpipe.models.worldnet.network import WorldNetConfig
-from odpipe.settings import load_settings
+from odpipe.settings import Settings, load_settings
+from odpipe.tables.places import PlacesDataset
 
 CONFIG = WorldNetConfig(steps=11_000, members=4)
 BLIND_CONFIG = replace(CONFIG, steps=4500)
@@ -42,24 +42,35 @@ def published() -> Selection:
     return Selection(load_settings(dataset="published", states="all"))
 
 
-def places() -> list[Place]:
-    """With the folder's own facts, or else with those in `scripts/places.csv`."""
-    if not os.environ.get("ODPIPE_PLACES"):
-        raise SettingError("Set ODPIPE_PLACES to the folder of places that docs/models.md lists.")
-    folder = Path(os.environ["ODPIPE_PLACES"])
-    return list_places(
-        folder, None if (folder / FACTS_FILE).exists() else Path(__file__).with_name(FACTS_FILE)
-    )
+def listed_places() -> list[Place]:
+    """All places in ODPIPE_PLACES."""
+    return list(PlacesDataset(_place_settings("all")).places.values())
+
+
+def allowed_places() -> Selection:
+    """Those that are listed as `train`. No hash decides this, because their terms must allow it."""
+    names = [place.name for place in listed_places() if place.part == "train"]
+    if not names:
+        raise SettingError("No place in ODPIPE_PLACES has the part train. List them in its places.csv.")
+    return Selection(_place_settings(",".join(names)))
+
+
+def _place_settings(names: str) -> Settings:
+    """With the user's facts, or the folder's own, or else those in `scripts/places.csv`."""
+    settings = load_settings(dataset="places", states=names)
+    if settings.place_facts or (settings.places and (settings.places / FACTS_FILE).exists()):
+        return settings
+    return load_settings(dataset="places", states=names, place_facts=Path(__file__).with_name(FACTS_FILE))
 
 
 def blind_folder(left_out: Sequence[str]) -> Path:
     return published().settings.data / "blind" / f"without-{'-'.join(left_out)}"
 
 
-def training_areas(counties: Sequence[Area], others: Sequence[Place], left_out: Sequence[str]) -> list[Area]:
+def training_areas(counties: Sequence[Area], places: Selection, left_out: Sequence[str]) -> list[Area]:
     states = [state for group in left_out for state in _STATES_OF_GROUP.get(group, ())]
     areas = [area for area in counties if area.id not in WITHHELD and area.id[:2] not in states]
-    areas += [read_place(place) for place in others if place.part == "train" and place.group not in left_out]
+    areas += [area for area in places.areas("train") if places.counties[area.id]["group"] not in left_out]
     unused = np.isin(FEATURE_NAMES, UNUSED)
     return [replace(area, features=np.where(unused, np.nan, area.features)) for area in areas]
 
@@ -70,14 +81,15 @@ def train(left_out: Sequence[str]) -> None:
     folder, selection = blind_folder(left_out) if left_out else WEIGHTS, published()
     logging.basicConfig(level=logging.INFO, format=f"{folder.name}: %(message)s", force=True)
     model = WorldNet(BLIND_CONFIG if left_out else CONFIG)
-    model.fit(training_areas(selection.areas("train"), places(), left_out), selection.areas("validation"))
+    model.fit(
+        training_areas(selection.areas("train"), allowed_places(), left_out), selection.areas("validation")
+    )
     model.save(folder)
 
 
 def main() -> None:
-    places()
-    selection = published()
-    selection.prepare(selection.dataset.states)
+    for selection in (allowed_places(), published()):
+        selection.prepare(selection.dataset.states)
     with ProcessPoolExecutor(min(cores(), 1 + len(FOLDS)), multiprocessing.get_context("spawn")) as pool:
         list(pool.map(train, [(), *FOLDS]))
 

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 
 from odpipe.generation import shipped
-from odpipe.io.places import list_places
 from odpipe.models.inputs.margins import Margin
 from odpipe.models.registry import load_fit
 from odpipe.tables.split import part_of
@@ -32,16 +31,20 @@ def test_jobs_draw_commuters_to_their_zone():
     assert flows[:, -1].sum() / flows.sum() > 0.7
 
 
-def test_training_leaves_out_what_is_withheld_forbidden_or_to_be_scored(tmp_path):
+def test_training_leaves_out_what_is_withheld_forbidden_or_to_be_scored(tmp_path, monkeypatch):
+    tmp_path /= "places"
+    monkeypatch.setenv("ODPIPE_PLACES", str(tmp_path))
     for name in ("ch-a", "nl-a", "us-a", "xx-unlisted"):
-        (tmp_path / name).mkdir()
+        (tmp_path / name).mkdir(parents=True)
         town().to_parquet(tmp_path / name / "zones.parquet")
         pairs(("0001", "0002", 4)).to_csv(tmp_path / name / "flows.csv", index=False)
     (tmp_path / "places.csv").write_text("place,part\nch-a,test\nnl-a,train\nus-a,train\n")
     counties = [make_area(4, county=county) for county in ("01001", "44007", *shipped.WITHHELD)]
+    places = weights.allowed_places()
+    places.prepare(places.dataset.states)
 
     def trained_on(*left_out):
-        return [area.id for area in weights.training_areas(counties, list_places(tmp_path), left_out)]
+        return [area.id for area in weights.training_areas(counties, places, left_out)]
 
     assert trained_on() == ["01001", "44007", "nl-a", "us-a"]
     assert trained_on("uk", "us") == ["01001", "nl-a"]
