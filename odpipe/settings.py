@@ -111,7 +111,7 @@ class Settings(BaseSettings):
     areas: Annotated[dict[str, tuple[str, ...]], NoDecode, BeforeValidator(_parse_areas)] = Field(
         default={}, description="Named areas of several counties: kansas-city=29095,20091;other=..."
     )
-    models: Names = Field(default=(), description="Comma-separated model names. Unset: all.")
+    models: Names = Field(default=(), description="Comma-separated model names. Unset: all but worldnet.")
     model_options: Annotated[dict[str, dict[str, Any]], NoDecode, BeforeValidator(_parse_json)] = Field(
         default={}, description='Changes to model configs, as JSON: {"gbrt": {"trees": 100}}.'
     )

@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from odpipe.models.nn.training import Schedule
+
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ROUNDS = 5
 _MOMENTUM = 0.95
@@ -21,8 +23,10 @@ _NARROWEST = 16
 class Muon(torch.optim.AdamW):
     """Muon for stacks of matrices (M, inputs, outputs), and AdamW for all other weights, at one rate."""
 
-    def __init__(self, weights: Sequence[nn.Parameter], weight_decay: float) -> None:
-        super().__init__(weights, betas=(0.9, 0.99), weight_decay=weight_decay, fused=True)
+    def __init__(self, weights: Sequence[nn.Parameter], schedule: Schedule) -> None:
+        super().__init__(
+            weights, betas=(schedule.momentum, 0.99), weight_decay=schedule.weight_decay, fused=True
+        )
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:

@@ -60,7 +60,7 @@ class WorldNet(Model[WorldNetConfig]):
             stage="worldnet",
             seed=self.seed,
             runtime=self.runtime,
-            optimizer=Muon(list(learner.parameters()), self.config.weight_decay),
+            optimizer=Muon(list(learner.parameters()), self.config),
         )
         self.history, self.resumed_seconds = progress.history, progress.resumed_seconds
 
