@@ -72,7 +72,10 @@ def measure(place):
     model = next((blind_folder(fold) for fold in FOLDS if place.group in fold), None)
     score, people, row = scorer(truth, zones), zones["population"].to_numpy(float), {}
     for setting, totals in (("population", {}), ("both", BOTH_TOTALS)):
-        flow, low, high = generate(zones, model, jobs=False, workers=False, intervals=True, **totals)
+        # Without Rhode Island, there are no small US zones to measure intervals on.
+        flow, *ends = generate(
+            zones, model, jobs=False, workers=False, intervals=place.group != "us", **totals
+        )
         gravity = (
             with_both(textbook_decay(area), truth)
             if totals
@@ -80,8 +83,9 @@ def measure(place):
         )
         row[setting], row[f"{setting} off"] = score(flow)
         row[f"{setting} textbook"], row[f"{setting} textbook off"] = score(gravity)
-        large = flow > max(5, 2 * place.smallest_flow)
-        row[f"{setting} covered"] = np.mean((low[large] <= truth[large]) & (truth[large] <= high[large]))
+        if ends:
+            large = flow > max(5, 2 * place.smallest_flow)
+            row[f"{setting} covered"] = np.mean(((ends[0] <= truth) & (truth <= ends[1]))[large])
         if not totals:
             row["population total"] = flow.sum(dtype=float) / truth.sum() - 1
             row["jobs in empty zones"] = flow[:, people == 0].sum() / flow.sum()
