@@ -27,7 +27,7 @@ from odpipe.models.worldnet.network import WorldNetConfig
 from odpipe.settings import Settings, load_settings
 from odpipe.tables.places import PlacesDataset
 
-CONFIG = WorldNetConfig(steps=11_000, members=4)
+CONFIG = WorldNetConfig(steps=8000, members=4)
 BLIND_CONFIG = replace(CONFIG, steps=4500)
 FOLDS = (("de", "it"), ("fr", "no"), ("nl", "nz"), ("uk", "us"))
 

@@ -17,7 +17,7 @@ AREA = make_area(40)
 COUNTS = (Margin(AREA.population * 0.4), Margin(2 * AREA.flows.sum(axis=0)))
 WAYS = {
     "merged": lambda zoning, rng: rezoning.merged(zoning, 6, rng),
-    "focused": lambda zoning, rng: rezoning.focused(zoning, 3, 10),
+    "focused": lambda zoning, rng: rezoning.focused(zoning, 3, 10)[0],
     "gridded": lambda zoning, rng: rezoning.gridded(zoning, 30, rng),
     "split": lambda zoning, rng: rezoning.split(zoning, 120, rng),
 }

@@ -42,6 +42,7 @@ class Example(NamedTuple):
     scored: int
     place: int
     smallest_flows: Floats
+    stands_for: Floats
 
 
 class Batch(NamedTuple):
@@ -59,7 +60,11 @@ def is_county(area: Area) -> bool:
 
 
 class Examples:
-    """Counties are one source, and each group of other places, such as a country, is another."""
+    """Counties are one source, and each group of other places, such as a country, is another.
+
+    Both are told by their ids: a county's is all digits, and a place's group is its name up to the first
+    hyphen.
+    """
 
     def __init__(self, areas: Sequence[Area], config: WorldNetConfig, rng: np.random.Generator) -> None:
         self.config = config
@@ -110,12 +115,13 @@ class Examples:
         zoning = self._zonings[number]
         if not as_it_is:
             zoning = _rezoned(zoning, rng, keep=0.1 if is_county(area) else 0.55)
-        scored = len(zoning)
+        scored, stands_for = len(zoning), np.ones(len(zoning))
         if len(zoning) > most:
             kept = round(_log_uniform(rng, most / 4, most - _COARSE_ZONES))
-            zoning, scored = rezoning.focused(zoning, _centre(zoning, rng), kept), round(0.7 * kept)
+            zoning, stands_for = rezoning.focused(zoning, _centre(zoning, rng), kept)
+            scored = round(0.7 * kept)
         place = self.places.index(number) if number in self.places else -1
-        return Example(zoning.area(), scored, place, np.sqrt(area.smallest_flow * zoning.pieces))
+        return Example(zoning.area(), scored, place, np.sqrt(area.smallest_flow * zoning.pieces), stands_for)
 
     def draw(self, rng: np.random.Generator, device: str) -> Batch:
         config = self.config
@@ -131,8 +137,9 @@ class Examples:
             strict=True,
         )
         areas = [example.area for example in examples]
+        stands_for = padded([example.stands_for for example in examples], device, 1)
         return Batch(
-            Scene.of(areas, margins, device),
+            replace(Scene.of(areas, margins, device), stands_for=stands_for),
             padded([area.known_flows for area in areas], device),
             padded([np.arange(len(example.area)) < example.scored for example in examples], device),
             padded([example.smallest_flows for example in examples], device),
@@ -237,7 +244,11 @@ def _as_given(
         return example, margins
     index = np.flatnonzero(kept)
     return Example(
-        area.take(index), int(kept[: example.scored].sum()), example.place, example.smallest_flows[index]
+        area.take(index),
+        int(kept[: example.scored].sum()),
+        example.place,
+        example.smallest_flows[index],
+        example.stands_for[index],
     ), take_margins(margins, index)
 
 

@@ -38,6 +38,7 @@ _LONE_SPACING_KM = 5.0
 _GROUPS = sorted({feature.group for feature in FEATURES})
 _IN_GROUP = torch.tensor([[feature.group == group for group in _GROUPS] for feature in FEATURES]).float()
 _IS_HEADCOUNT = torch.tensor([f.unit == "count" and f.group not in ("population", "poi") for f in FEATURES])
+_IS_POI = torch.tensor([feature.group == "poi" for feature in FEATURES])
 _BOTH_SEXES = [n for n, name in enumerate(FEATURE_NAMES) if not (name.startswith("age_") and "male" in name)]
 # Homes and bus stops are mapped in bulk, and would drown the rest in a sum.
 _BUSINESSES = [
@@ -76,12 +77,14 @@ class Inputs:
         guess = torch.minimum(0.5 * self.spacing_km, (scene.people / math.pi + 1).sqrt())
         known = (scene.land_km2 / math.pi).sqrt()
         self.radius_km = torch.where(known.isnan(), guess, known).clamp(min=_SMALLEST_RADIUS_KM)
+        self._shrink = scene.stands_for.rsqrt()
         self.businesses = torch.full_like(scene.people, torch.nan)
         if scene.features is not None:
             kinds = scene.features[..., _BUSINESSES]
             self.businesses = torch.where(kinds.isnan().all(-1), torch.nan, kinds.nansum(-1))
         self.masses = torch.stack(
-            [scene.people, scene.present.float(), self.businesses, *scene.counts.unbind(-1)], dim=-1
+            [scene.people, scene.present * scene.stands_for, self.businesses, *scene.counts.unbind(-1)],
+            dim=-1,
         )
         self.within, self.away_km = self._surroundings()
         self.extent_km = self.area_mean(self.away_km[..., :1].log())[..., 0].exp()
@@ -139,18 +142,19 @@ class Inputs:
 
     def zones(self) -> dict[str, Tensor]:
         """(B, N) values by name, for all that does not come from the catalogue's single features."""
-        scene, log_people = self.scene, (self.scene.people + 1).log()
-        log_area = (math.pi * self.radius_km.square()).log()
+        scene, each = self.scene, self._shrink.square()
+        log_people, businesses = (scene.people * each).log1p(), (self.businesses * each).log1p()
+        log_area = (math.pi * self.radius_km.square() * each).log()
         neighbours = torch.cat([scene.adjacent[:, rows].sum(-1) for rows in scene.blocks()], dim=1)
-        workers, jobs = (scene.counts + 1).log().unbind(-1)
+        workers, jobs = (scene.counts * each[..., None]).log1p().unbind(-1)
         own = {
             "people": log_people,
             "area": log_area,
             "density": log_people - log_area,
-            "spacing": self.spacing_km.log(),
+            "spacing": (self.spacing_km * self._shrink).log(),
             "neighbours": torch.where(neighbours.any(1, keepdim=True), neighbours.log1p(), torch.nan),
-            "businesses": self.businesses.log1p(),
-            "business_density": self.businesses.log1p() - log_area,
+            "businesses": businesses,
+            "business_density": businesses - log_area,
             "workers_per_resident": workers - log_people,
             "jobs_per_resident": jobs - log_people,
             "jobs": jobs,
@@ -245,7 +249,8 @@ class Inputs:
         features[..., 0] = torch.nan
         # Counts of people all move with the population; their rates are what tells zones apart.
         rates = ((features + 5) / (self.scene.people[..., None] + 50)).log()
-        own = torch.where(_IS_HEADCOUNT.to(seen.device), rates, features.log1p())
+        each = torch.where(_IS_POI.to(seen.device), self._shrink.square()[..., None], 1)
+        own = torch.where(_IS_HEADCOUNT.to(seen.device), rates, (features * each).log1p())
         both_sexes = own[..., _BOTH_SEXES]
         in_group = _IN_GROUP.to(seen.device)
         known = features.isfinite().float() @ in_group / (seen.float() @ in_group).clamp(min=1)
@@ -279,8 +284,8 @@ class Inputs:
             log_trip - 2,
             same,
             self.scene.adjacent[:, rows].float(),
-            in_units_of(self.radius_km),
-            in_units_of(self.spacing_km),
+            in_units_of(self.radius_km * self._shrink),
+            in_units_of(self.spacing_km * self._shrink),
             (log_trip - self.extent_km.log()[..., None]).clamp_(-3, 3),
             passed(people[:, rows], 2),
             passed(people.mT, 1),

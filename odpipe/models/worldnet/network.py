@@ -208,8 +208,8 @@ class Network(nn.Module):
         closed = (inputs.extent_km / _OPEN_EXTENT_KM).log()
         share = torch.where(scene.exact[:, :1], 1, (inside + closed).sigmoid())
         # Without a count of its jobs, a zone starts from its residents, and from a few jobs if it has none.
-        typical = inputs.area_mean(scene.people[..., None].sqrt())[..., 0].square()
-        size = torch.where(jobs.isnan(), scene.people + 0.03 * typical, jobs)
+        typical = inputs.area_mean((scene.people / scene.stands_for)[..., None].sqrt())[..., 0].square()
+        size = torch.where(jobs.isnan(), scene.people + 0.03 * typical * scene.stands_for, jobs)
         pull = (pull + (size + 1e-3).log()).masked_fill(~scene.present, _MASKED)
         power = _DECAY_POWER + steeper[..., None] / 2
         flows = self._send(inputs, homes * share, pull, stay + more_stayers, ends, power)

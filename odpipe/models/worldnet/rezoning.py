@@ -129,10 +129,11 @@ def merged(zoning: Zoning, count: int, rng: np.random.Generator) -> Zoning:
     return zoning.merge((cdist(zoning.xy_km, zoning.xy_km[seeds]) / reach).argmin(axis=1))
 
 
-def focused(zoning: Zoning, centre: int, kept: int) -> Zoning:
+def focused(zoning: Zoning, centre: int, kept: int) -> tuple[Zoning, Floats]:
     """The `kept` zones nearest to `centre`, in that order, and then all others merged into rings of sectors.
 
-    That is how a country looks from one of its towns, at a fraction of the cost.
+    That is how a country looks from one of its towns, at a fraction of the cost. Also gives how many zones
+    each new one stands for: its residents over those of the zone that its typical resident lives in.
     """
     order = zoning.nearest(centre)
     east, north = (zoning.xy_km[order[kept:]] - zoning.xy_km[centre]).T
@@ -140,7 +141,9 @@ def focused(zoning: Zoning, centre: int, kept: int) -> Zoning:
     sector = (np.arctan2(north, east) / (2 * np.pi) * _SECTORS + ring / 2) // 1 % _SECTORS
     labels = np.empty(len(zoning), dtype=np.int64)
     labels[order] = np.r_[np.arange(kept), kept + ring * _SECTORS + sector]
-    return zoning.merge(labels)
+    group, people = np.unique(labels, return_inverse=True)[1], zoning.people + 1.0
+    total = np.bincount(group, people)
+    return zoning.merge(labels), total / np.exp(np.bincount(group, people * np.log(people)) / total)
 
 
 def gridded(zoning: Zoning, cells: int, rng: np.random.Generator) -> Zoning:

@@ -29,6 +29,8 @@ class Scene:
         distance_m, adjacent: (B, N, N).
         counts: (B, N, 2) workers and jobs; `exact` (B, 2) is as in `Margin`.
         counts_jobs: (B,), whether the flows count jobs rather than people.
+        stands_for: (B, N), how many zones of the area's usual size each one holds. It is 1 but for the merged
+            far zones of a training example, which must not look like giants.
     """
 
     present: Tensor
@@ -40,6 +42,7 @@ class Scene:
     counts: Tensor
     exact: Tensor
     counts_jobs: Tensor
+    stands_for: Tensor
 
     @classmethod
     def of(cls, areas: Sequence[Area], margins: Sequence[Margins], device: str) -> Self:
@@ -59,6 +62,7 @@ class Scene:
             adjacent=padded([area.adjacent for area in areas], device),
             counts=padded(counts, device, np.nan),
             exact=torch.tensor([[margin.exact for margin in pair] for pair in margins], device=device),
+            stands_for=padded([np.ones(len(area)) for area in areas], device, 1),
             counts_jobs=torch.tensor([area.counts == "jobs" for area in areas], device=device),
         )
 
