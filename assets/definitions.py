@@ -11,7 +11,7 @@ from . import console
 from .events import Graph
 from .execution import executor
 from .launchpad import refusals, settings_resource
-from .refresh import monthly_refresh, refresh_job
+from .refresh import refresh_job, refresh_schedule
 from .steps import Steps
 
 
@@ -31,7 +31,7 @@ def definitions(settings: Settings) -> dg.Definitions:
     return dg.Definitions(
         assets=[_asset(asset, steps) for asset in graph.assets.values()],
         jobs=[refresh],
-        schedules=[monthly_refresh(refresh, settings)],
+        schedules=[refresh_schedule(refresh, settings)],
         sensors=[what_is_on_disk],
         resources={"settings": settings_resource(settings)},
         executor=executor(settings),

@@ -156,7 +156,7 @@ class _Reporter:
             own = parse(shown.metadata["settings"]) if shown else None
         found = []
         for settings in filter(None, (self.run, own, self.graph.settings)):
-            product, status = self._product(asset, key, settings), Status("stale")
+            product, status = self._product(asset, key, settings), Status("stale" if shown else "missing")
             with suppress(OdpipeError):
                 status = product.status()
             if status.version:

@@ -9,6 +9,7 @@ from odpipe.errors import SettingError
 from odpipe.settings import Settings
 
 from .console import show
+from .launchpad import Refusal
 from .steps import Steps, opened, step
 
 _TABLE = "benchmark_table"
@@ -49,21 +50,21 @@ def refresh_job(steps: Steps) -> dg.JobDefinition:
     return refresh
 
 
-def monthly_refresh(job: dg.JobDefinition, settings: Settings) -> dg.ScheduleDefinition:
+def refresh_schedule(job: dg.JobDefinition, settings: Settings) -> dg.ScheduleDefinition:
     # Whoever only opens the UI has not asked for gigabytes to be downloaded.
     running = os.environ.get("ODPIPE_REFRESH", "").strip().lower() in ("on", "true", "1")
+    status = dg.DefaultScheduleStatus.RUNNING if running else dg.DefaultScheduleStatus.STOPPED
+    cron = os.environ.get("ODPIPE_REFRESH_CRON") or "0 6 2 * *"
 
-    @dg.schedule(
-        os.environ.get("ODPIPE_REFRESH_CRON") or "0 6 2 * *",
-        name="monthly_refresh",
-        job=job,
-        execution_timezone="UTC",
-        default_status=dg.DefaultScheduleStatus.RUNNING if running else dg.DefaultScheduleStatus.STOPPED,
-    )
-    def schedule() -> dg.RunRequest | dg.SkipReason:
+    def monthly_refresh() -> dg.RunRequest | dg.SkipReason:
         """Refreshes the selected states, the fits and the table."""
         if settings.dataset == "published":
             return dg.SkipReason("The published dataset is pinned to one commit.")
         return dg.RunRequest()
 
-    return schedule
+    try:
+        return dg.schedule(cron, job=job, execution_timezone="UTC", default_status=status)(monthly_refresh)
+    except dg.DagsterInvalidDefinitionError:
+        raise Refusal(
+            f"ODPIPE_REFRESH_CRON={cron!r} is not valid: write five fields, as in 0 6 2 * *."
+        ) from None

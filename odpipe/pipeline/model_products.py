@@ -4,6 +4,7 @@ They import the figures and the experiments late, because most steps need neithe
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -100,8 +101,7 @@ class BenchmarkTable(Product):
         return self.selection.prepared and freshness_of(fit_and_scores(self.selection, self.fits)) == "built"
 
     def status(self) -> Status:
-        latest = latest_selection(self.selection)
-        return super().status() if latest is self.selection else type(self)(latest).status()
+        return Product.status(replace(self, selection=latest_selection(self.selection)))
 
     def build(self) -> None:
         ensure_table(self.selection)

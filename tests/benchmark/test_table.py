@@ -1,14 +1,17 @@
 """From an archive to the table, through the library."""
 
+import errno
+import shutil
 from dataclasses import replace
 
 import pandas as pd
 import pytest
+from filelock import FileLock
 
 from odpipe.benchmark.fits import fit_output
 from odpipe.benchmark.selection import Selection
 from odpipe.benchmark.summary import summarise
-from odpipe.benchmark.table import ensure_table
+from odpipe.benchmark.table import ensure_table, latest_selection
 from odpipe.errors import FitError, SettingError
 from odpipe.metrics import METRICS
 from odpipe.models.radiation import Radiation
@@ -147,3 +150,25 @@ def test_a_bad_selection_is_refused_before_any_download(select, settings, messag
     with pytest.raises(SettingError, match=message):
         benchmark(select(**settings))
     assert not select().settings.raw_dir.exists()
+
+
+def test_a_copied_store_is_fresh_also_where_nothing_can_be_written(select, tmp_path, monkeypatch):
+    before = benchmark(select())
+    shutil.copytree(tmp_path / "data", tmp_path / "copy", copy_function=shutil.copyfile)
+
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    # Every write begins by taking a lock.
+    monkeypatch.setattr(FileLock, "acquire", refuse)
+    copy = select(data=tmp_path / "copy")
+    assert {line.freshness for line in survey(copy)} == {"built"}
+    assert benchmark(copy) == before
+
+
+def test_the_latest_table_is_judged_by_its_own_models_and_seeds(select):
+    benchmark(select(models="radiation", seeds=2))
+    assert latest_selection(select()).fits == [("radiation", 0), ("radiation", 1)]
+    assert BenchmarkTable(select()).status().freshness == "built"
+    shutil.rmtree(select().root / "fits")
+    assert BenchmarkTable(select()).status().freshness == "stale"

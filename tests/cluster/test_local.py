@@ -26,6 +26,7 @@ def errors(output):
     [
         ("ODPIPE_SEEDS", "many", "Error: ODPIPE_SEEDS='many' is not valid"),
         ("ODPIPE_MODELS", "nope", "Error: Unknown model 'nope'"),
+        ("ODPIPE_REFRESH_CRON", "monthly", "Error: ODPIPE_REFRESH_CRON='monthly' is not valid"),
         ("CELERY_BROKER_URL", "localhost", "Error: CELERY_BROKER_URL is not a Redis URL"),
     ],
 )

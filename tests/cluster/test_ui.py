@@ -20,7 +20,7 @@ def activated(env):
 
 
 def test_the_graph_loads_and_sample_materializes_with_its_table(page, tmp_path):
-    env = dagster_env(tmp_path / "home", dataset="sample", models="gm_p,radiation")
+    env = dagster_env(tmp_path / "home", dataset="sample", models="dgm,radiation")
     with dagster_dev(activated(env)) as url:
         page.goto(f"{url}/asset-groups")
         for group in ("sources", "county_tables", "benchmark"):
@@ -49,4 +49,10 @@ def test_the_graph_loads_and_sample_materializes_with_its_table(page, tmp_path):
         expect(dialog).to_contain_text("SYNTHETIC DATA")
         expect(dialog.get_by_role("row", name=re.compile(r"^radiation 0\.\d{3}")).first).to_be_visible()
         page.screenshot(path=tmp_path / "table.png", animations="disabled")
+
+        page.goto(f"{url}/assets/trained_models?view=partitions&partition=dgm")
+        row = page.get_by_role("row").filter(has=page.get_by_text("loss_curves", exact=True))
+        row.get_by_text("Show Markdown").click()
+        expect(page.get_by_alt_text("Loss curves")).to_have_js_property("naturalWidth", 800)
+        page.screenshot(path=tmp_path / "curves.png", animations="disabled")
     assert (tmp_path / "data" / "sample" / "benchmark" / "table.csv").is_file()
