@@ -29,7 +29,7 @@ class Muon(torch.optim.AdamW):
         )
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
         by_shape: dict[torch.Size, list[tuple[Tensor, Tensor]]] = defaultdict(list)
         for weight in group["params"]:
@@ -47,7 +47,7 @@ class Muon(torch.optim.AdamW):
             rate = 0.2 * max(shape[1:]) ** 0.5 * group["lr"]
             for weight, move in zip(weights, _orthogonal(torch.cat(directions)).split(shape[0]), strict=True):
                 weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(move, alpha=rate)
-        super().step()
+        return super().step(closure)
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:

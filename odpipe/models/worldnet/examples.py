@@ -115,7 +115,8 @@ class Examples:
         zoning = self._zonings[number]
         if not as_it_is:
             zoning = _rezoned(zoning, rng, keep=0.1 if is_county(area) else 0.55)
-        scored, stands_for = len(zoning), np.ones(len(zoning))
+        scored = len(zoning)
+        stands_for: Floats = np.ones(scored)
         if len(zoning) > most:
             kept = round(_log_uniform(rng, most / 4, most - _COARSE_ZONES))
             zoning, stands_for = rezoning.focused(zoning, _centre(zoning, rng), kept)
