@@ -54,6 +54,9 @@ def install() -> None:
 
 def _text(record: logging.LogRecord, message: str, event: dg.DagsterEvent | None) -> str | None:
     if event:
+        # The failure of a run repeats that of its first failed step.
+        if getattr(event.event_specific_data, "first_step_failure_event", None):
+            return None
         error = getattr(event.event_specific_data, "error", None)
         reason = (
             _explain(event, error) if error and (event.is_failure or event.is_resource_init_failure) else None

@@ -18,7 +18,7 @@ QUEUE_TAG = "dagster-celery/queue"
 
 # Imported once a run instead of once a step. Not torch, which few steps need. The definitions come first:
 # they read the code, so an edit during the run can only make its outputs look older than they are.
-_PRELOAD = ["odpipe.assets", "odpipe.pipeline.planner"]
+_PRELOAD = ["odpipe.assets", "odpipe.pipeline.planner", "alembic.config", "sqlalchemy.dialects.sqlite"]
 
 
 def executor(settings: Settings) -> dg.ExecutorDefinition:

@@ -22,8 +22,9 @@ def refresh_job(steps: Steps) -> dg.JobDefinition:
     def refresh_areas(context: dg.OpExecutionContext) -> Iterator[dg.Output[None]]:
         """Bring the named areas up to date. The run ends here if the states are too few for a benchmark."""
         with opened(context, "named_areas") as areas:
-            areas.build()
-            graph.report(context, areas.selection.settings, ["named_areas"])
+            if areas.states:
+                areas.build()
+                graph.report(context, areas.selection.settings, ["named_areas"])
             try:
                 areas.selection.require_all_parts(areas.selection.dataset.expected_parts())
             except SettingError as reason:

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
 
 from odpipe.area import Area, Floats, Integers
 
@@ -27,6 +26,9 @@ def central_zones(area: Area) -> Integers:
 
 def centre_jobs(area: Area) -> Floats:
     """The jobs of each centre, the largest first, and then two zeros for counties with fewer than two."""
+    # Every run loads this module, and SciPy would add a quarter of a second.
+    from scipy.sparse.csgraph import connected_components
+
     central = central_zones(area)
     _, centre = connected_components(area.adjacent[np.ix_(central, central)], directed=False)
     jobs = area.known_flows[:, central].sum(axis=0, dtype=np.float64)

@@ -177,11 +177,9 @@ def _census_assets(settings: Settings) -> list[Asset]:
         code = ("odpipe.tables.state_tables.StateTables._write", f"odpipe.tables.{maker}")
         checks = tuple(check for check in CHECKS if check != "jobs_accounted_for" or name == "od_matrices")
         assets.append(Asset(name, "county_tables", text, code, deps, states, checks=checks))
-    if settings.areas and not settings.synthetic:
-        text = "The five tables of each area in ODPIPE_AREAS, such as a city."
-        write, deps = ("odpipe.tables.named_areas.NamedArea._write",), ("lodes_files", *_TABLES)
-        assets.append(Asset("named_areas", "county_tables", text, write, deps, stages=("build_states",)))
-    return assets
+    text = "The five tables of each area in ODPIPE_AREAS, such as a city."
+    write, deps = ("odpipe.tables.named_areas.NamedArea._write",), ("lodes_files", *_TABLES)
+    return [*assets, Asset("named_areas", "county_tables", text, write, deps, stages=("build_states",))]
 
 
 def check_settings(settings: Settings) -> None:

@@ -105,9 +105,13 @@ class NamedAreas(_FromRawFiles):
         return sorted({state.files.state for area in self.dataset.named_areas() for state in area.states})
 
     def outputs(self) -> list[Output]:
-        return [area.output() for area in self.dataset.named_areas()]
+        # With no area named, an empty receipt tells a finished run from none.
+        areas = [area.output() for area in self.dataset.named_areas()]
+        return areas or [Output(self.selection.root, "areas/.none", ())]
 
     def build(self) -> None:
+        if not self.dataset.named_areas():
+            self.outputs()[0].ensure(lambda _: {})
         for area in self.dataset.named_areas():
             area.build()
 

@@ -26,9 +26,8 @@ def deps(spec):
 @pytest.mark.parametrize(
     ("settings", "names", "tables"),
     [
-        ({}, RAW | TABLES, TABLES),
-        ({"areas": "bay=44001,44003"}, RAW | TABLES | {"named_areas"}, TABLES),
-        ({"dataset": "sample"}, RAW | TABLES, TABLES),
+        ({}, RAW | TABLES | {"named_areas"}, TABLES),
+        ({"dataset": "sample"}, RAW | TABLES | {"named_areas"}, TABLES),
         ({"dataset": "published"}, {"published_dataset"}, {"published_dataset"}),
     ],
 )

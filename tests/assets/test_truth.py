@@ -28,7 +28,7 @@ FILES = {
     "demographics": "demographics/{}???.parquet",
     "poi_counts": "pois/{}???.parquet",
     "od_matrices": "od/{}???.parquet",
-    "named_areas": "zones/bay.parquet",
+    "named_areas": ".receipts/areas/*.json",
     "published_dataset": "zones/*.parquet",
     "trained_models": "fits/{}/*/model.json",
     "cross_training": "cross_training/{}.csv",
@@ -74,7 +74,7 @@ def on_disk(name, root):
         files = raw.rglob(RAW_FILES[asset].format(fips=key, postal=STATES[key][0], name=STATES[key][1]))
     else:
         files = root.glob(FILES[asset].format(key))
-    return "FRESH" if any(not file.name.startswith(".") for file in files) else "MISSING"
+    return "FRESH" if any(files) else "MISSING"
 
 
 def untrue(url, root, exceptions=None):
