@@ -12,7 +12,9 @@ from odpipe.storage import files
 from odpipe.storage.files import atomic, read_json, write_json
 
 WRITER = """
-import pathlib, sys
+import pathlib, signal, sys
+# A shell has its background jobs ignore Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 from odpipe.storage.files import atomic
 with atomic(pathlib.Path(sys.argv[1])) as temporary:
     temporary.write_text("half")
