@@ -13,8 +13,8 @@ from odpipe.storage.files import atomic, read_json, write_json
 
 WRITER = """
 import pathlib, signal, sys
-# A shell has its background jobs ignore Ctrl-C.
-signal.signal(signal.SIGINT, signal.default_int_handler)
+# In a background job, an earlier Dagster run leaves SIGTERM ignored, and children inherit that.
+signal.signal(signal.SIGTERM, signal.SIG_DFL)
 from odpipe.storage.files import atomic
 with atomic(pathlib.Path(sys.argv[1])) as temporary:
     temporary.write_text("half")
