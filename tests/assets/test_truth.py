@@ -204,7 +204,7 @@ def test_materialize_all_on_sample_and_then_the_sensor(tmp_path):
         assert untrue(url, root) == {}
         page = (root / "report/index.html").read_text(encoding="utf-8")
         assert "Not built" not in page
-        assert len(list(root.glob("cross_training/*.csv"))) == len(registry.select([]))
+        assert len(list(root.glob("cross_training/*.csv"))) == len(registry.entries())
 
         shutil.rmtree(root / "fits/radiation")
         (root / "generated_od/99161.parquet").write_bytes(b"")
