@@ -121,6 +121,6 @@ def _compare_zones(
             share = table.flow.sum(where=outside) / (table.flow.sum() or 1)
             counted = f"{len(alone):,} zones, such as" if len(alone) > 1 else "1 zone,"
             log.warning(
-                "Warning: only %s has %s %r, with %s of its flow. The other side counts as 0 there.",
+                "Only %s has %s %r, with %s of its flow. The other side counts as 0 there.",
                 *(table.source.name, counted, alone[0], f"{share:.1%}"),
             )

@@ -36,6 +36,14 @@ app.command()(status)
 app.command()(worker)
 
 
+class _LogFormat(logging.Formatter):
+    """Progress as it is, and anything graver after its level, as in `Warning: ...`."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        message = super().format(record)
+        return f"{record.levelname.capitalize()}: {message}" if record.levelno > logging.INFO else message
+
+
 def main() -> None:
     # Searching the objects of torch and pandas for cycles, as they load and again at the exit, finds none and
     # takes a third of a short command's time.
@@ -44,7 +52,9 @@ def main() -> None:
     # Names and paths may have letters that a Windows console, or a redirect there, cannot encode.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    logging.basicConfig(format="%(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_LogFormat())
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("odpipe").setLevel(logging.INFO)
     try:
         app()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from odpipe.commands.zone_options import Crs, Id, Layer, text_option
+from odpipe.commands.zone_options import Columns, Crs, Id, Lat, Layer, Lon, text_option
 
 
 def export(
@@ -24,14 +24,12 @@ def export(
     share: Annotated[
         float | None, text_option("SUMO: vehicles per commuter in that hour. Default: 1.", "X")
     ] = None,
-    columns: Annotated[
-        str | None, text_option("The flows' columns, if they have other names.", "ORIGIN,DESTINATION,FLOW")
-    ] = None,
+    columns: Columns = None,
     id: Id = "zone",
     crs: Crs = None,
     layer: Layer = None,
-    lon: Annotated[str | None, text_option("The zones' longitude or x, if it has another name.")] = None,
-    lat: Annotated[str | None, text_option("The zones' latitude or y, if it has another name.")] = None,
+    lon: Lon = None,
+    lat: Lat = None,
 ) -> None:
     """Convert flows to another format: a table, a matrix, desire lines, or SUMO's demand."""
     options = dict(locals())

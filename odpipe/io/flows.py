@@ -195,5 +195,5 @@ def _further(table: UserTable) -> dict[str, Floats]:
             try:
                 further[name] = plain.numbers(name, allow_empty=True)
             except InputError as error:
-                log.warning("Warning: %s The column is left out.", error)
+                log.warning("%s The column is left out.", error)
     return further

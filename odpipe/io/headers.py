@@ -57,14 +57,12 @@ def without_surroundings(table: UserTable) -> UserTable:
     if len(blank := _blank_rows(frame)):
         frame = frame.drop(frame.index[blank])
     if len(frame) > 1 and _is_units(frame.iloc[0], frame.iloc[1]):
-        log.warning("Warning: %s, row %s is taken for units, and is left out.", table.name, frame.index[0])
+        log.warning("%s, row %s is taken for units, and is left out.", table.name, frame.index[0])
         frame = frame.iloc[1:]
     if notes := _count_notes(frame.iloc[-_MOST_NOTES:]):
         start = next(filter(None, map(_text, frame.iloc[-notes])))
         place = f"{table.name}, row {frame.index[-notes]}"
-        log.warning(
-            "Warning: %s: %r is taken for a note below the table, and is left out.", place, start[:40]
-        )
+        log.warning("%s: %r is taken for a note below the table, and is left out.", place, start[:40])
         frame = frame.iloc[:-notes]
     return replace(table, frame=frame)
 

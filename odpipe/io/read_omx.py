@@ -110,7 +110,7 @@ class Omx:
                 f"zones' ids as --columns ROWS,COLUMNS,{matrix}; as a rule, one serves for both."
             )
         if not distinct and self.file.get("lookup"):
-            log.warning("Warning: no lookup of %s has an id for each zone, so they are 1 to N.", self.path)
+            log.warning("No lookup of %s has an id for each zone, so they are 1 to N.", self.path)
         return pd.Categorical(next(iter(distinct), [str(number) for number in range(1, size + 1)]))
 
     def _lookup(self, name: str) -> pd.Categorical:

@@ -165,7 +165,7 @@ def _ends_in_sums(table: UserTable, matrix: Floats, ids: pd.Categorical) -> bool
         last, sums, _SUM_TOLERANCE, _SUM_TOLERANCE * sums.mean()
     )
     if found:
-        log.warning("Warning: %s: %r holds sums, and is left out.", table.name, ids[-1])
+        log.warning("%s: %r holds sums, and is left out.", table.name, ids[-1])
     return bool(found)
 
 

@@ -97,7 +97,7 @@ class UserTable:
         for row in (-1, 0):
             if table._holds_sums(row, id_columns):
                 label = table.frame.index[row]
-                log.warning("Warning: %s, row %s holds totals, and is left out.", self.name, label)
+                log.warning("%s, row %s holds totals, and is left out.", self.name, label)
                 table = table.take(np.delete(np.arange(len(table.frame)), row))
         for column in id_columns:
             values = table.column(column)
@@ -107,7 +107,7 @@ class UserTable:
             labels = ids[are_totals(pd.Index(ids))]
             if len(labels) and (rows := values.isin(labels).to_numpy()).any():
                 log.warning(
-                    "Warning: %s, column %r: %r is a total, not a zone, and is left out.",
+                    "%s, column %r: %r is a total, not a zone, and is left out.",
                     *(self.name, self.aliases.get(column, column), values[rows].iloc[0]),
                 )
                 table = table.take(~rows)

@@ -118,9 +118,7 @@ def _choose(tops: Mapping[str, Sequence[Row]], expected: Collection[str], path: 
             f"{path} has the sheets {', '.join(map(repr, alike))}. Choose one, as in '{path}:{best.name}'."
         )
     if others := [sheet.name for sheet in sheets if sheet.rank[1] and sheet is not best]:
-        log.warning(
-            "Warning: reading the sheet %r of %s, not %s.", best.name, path, " or ".join(map(repr, others))
-        )
+        log.warning("Reading the sheet %r of %s, not %s.", best.name, path, " or ".join(map(repr, others)))
     return best.name
 
 

@@ -118,7 +118,7 @@ def _join(zones: UserTable, ids: pd.Index, other: UserTable, id_column: str) -> 
     zones.refuse(id_column, rows < 0, problem)
     if len(unused := other_ids.delete(rows)):
         log.warning(
-            "Warning: %s has rows for ids that %s lacks, such as %r (%s in all). They are left out.",
+            "%s has rows for ids that %s lacks, such as %r (%s in all). They are left out.",
             *(other.name, zones.name, unused[0], f"{len(unused):,}"),
         )
     return JoinedTable.of(zones, other.take(rows), key)

@@ -147,5 +147,7 @@ def test_the_command_converts_but_not_over_its_input(tmp_path):
     result = run("odpipe", "export", zones, flows, "-o", tmp_path / "flows.omx")
     assert "20 commuters in 5 pairs of 5 zones. Columns: flow, se01." in result.stdout
     assert "2 of the 5 zones had to be renumbered" in result.stderr
+    assert result.stderr.startswith("Warning: ")
+    assert result.stderr.count("Warning") == 1
     with pytest.raises(InputError, match="overwrite an input"):
         odpipe.export(zones, flows, flows, format="square")

@@ -169,7 +169,7 @@ def test_score_with_unmatched_zones(caplog):
         cpc(write_csv("prefixed.csv", prefixed))
     write_text("outside.csv", FLOWS.to_csv(index=False) + "101,9001,500\n9001,102,700\n")
     assert cpc("outside.csv") == 2 * 880 / (2080 + 880)
-    assert "only outside.csv has 1 zone, '9001', with 57.7% of its flow" in caplog.text
+    assert "Only outside.csv has 1 zone, '9001', with 57.7% of its flow" in caplog.text
 
 
 def test_shapes_and_table_apart():
