@@ -23,7 +23,7 @@ from odpipe.transfer.methods.registry import predict
 from odpipe.transfer.own_cities import read_task, transfer_flows
 
 BOROUGHS = {"1": "36061", "2": "36005", "3": "36047", "4": "36081", "5": "36085"}
-BASELINES = ("gravity", "gbrt", "gat", "gmel", "mf_gat", "ae_gat", "vae_gat", "gbrt_target")
+BASELINES = ("gravity", "gbrt", "gat", "gmel", "mf_gat", "ae_gat", "vae_gat", "gat_target", "gbrt_target")
 CONFIG = TransferConfig(flow=FlowConfig(unlisted_zeros=False))
 HIDDEN, KNOWN, MASKS = 40, 10_000, 3
 

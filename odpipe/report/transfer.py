@@ -65,9 +65,13 @@ def _with_spread(frame: pd.DataFrame, metric: Column, key: str, title: str) -> C
 
 def _flow_tables(frame: pd.DataFrame, title: str) -> Iterator[str | Table]:
     for scenario, rows in frame.groupby("scenario", sort=False):
-        for status in rows.loc[rows["status"] != "ok", "status"].unique():
-            yield f"The scenario {scenario} was {status}."
-        rows = rows[rows["status"] == "ok"]
+        ran = rows["status"] == "ok"
+        for status, models in rows[~ran].groupby("status", sort=False)["model"].unique().items():
+            if ran.any():
+                yield f"In the scenario {scenario}, these models were {status} ({', '.join(models)})."
+            else:
+                yield f"The scenario {scenario} was {status}."
+        rows = rows[ran]
         if not len(rows):
             continue
         wide = pd.concat(

@@ -12,6 +12,7 @@ FILES = {
         a-b,ce_ofp,all,8,0.6,0.6,1,0.1,0.02,3,10000,all,40,ok
         a-b,ce_ofp,nonzero,7,0.4,0.8,2,0.2,0.03,3,10000,all,40,ok
         a-b,gravity,nonzero,6,0.3,0.9,2,0.2,0.04,3,10000,all,40,ok
+        a-b,gat_target,all,,,,,,,,,,,not run: no flow is known
         a-c,gravity,all,,,,,,,,,,,not run: there are no flows""",
     "ablations": "scenario,model",
     "reconstruction": """scenario,model,mse,log_likelihood,mse_std,log_likelihood_std,masks
@@ -57,6 +58,7 @@ def test_tables_join_both_kinds_of_cells_and_name_what_did_not_run(shown):
         ["vae", "0.600", "−1.100"],
     ]
     assert "The scenario a-c was not run: there are no flows." in items
+    assert "In the scenario a-b, these models were not run: no flow is known (gat_target)." in items
 
 
 def test_charts_draw_what_is_built(shown):

@@ -6,13 +6,14 @@ import torch
 
 from odpipe.metrics import cpc
 from odpipe.models.nn import training
-from odpipe.transfer.cities import City, Source
+from odpipe.transfer.cities import City, Source, Task
 from odpipe.transfer.config import FlowConfig
 from odpipe.transfer.experiments.evaluation import flow_scores, smape
 from odpipe.transfer.experiments.scenarios import Mask
-from odpipe.transfer.experiments.trials import ABLATIONS, MODELS
+from odpipe.transfer.experiments.trials import ABLATIONS, MODELS, TARGET_ONLY
 from odpipe.transfer.methods.array_cache import ArrayCache
 from odpipe.transfer.methods.context import MethodContext
+from odpipe.transfer.methods.reconstruction import fit_reconstruction
 from odpipe.transfer.methods.registry import predict
 from tests.support import make_area
 
@@ -51,9 +52,9 @@ def test_hidden_features_and_unknown_flows_change_no_prediction(method, tiny, ca
 
 @pytest.mark.parametrize(("hidden", "known"), [(0, 0), (130, 1)])
 def test_the_extremes_of_a_mask(hidden, known, tiny, cache):
-    methods = ["gravity", "gbrt", "gmel", "mf_gat", "ce_ofp", "gbrt_target", "odnet_calibrated"]
+    methods = ["gravity", "gbrt", "gmel", "mf_gat", "ce_ofp", *TARGET_ONLY, "odnet_calibrated"]
     rows = flow_scores(context_for(tiny, cache, mask=Mask(0, hidden, known, "all")), City.of(TARGET), methods)
-    assert {row["model"] for row in rows if row["status"] != "ok"} == (set() if known else {"gbrt_target"})
+    assert {row["model"] for row in rows if row["status"] != "ok"} == set(() if known else TARGET_ONLY)
     assert all(0 < row["cpc"] < 1 for row in rows if row["status"] == "ok")
 
 
@@ -90,6 +91,31 @@ def test_known_flows_teach_the_student(loss, tiny, cache):
         for known in (0, 200)
     )
     assert taught > max(0.8, without + 0.1)
+
+
+def test_gat_target_learns_from_the_target_and_not_from_the_sources_flows(tiny):
+    config = replace(tiny, flow=FlowConfig(1, 32, source_steps=40, target_steps=40, learning_rate=0.02))
+    context = context_for(config, ArrayCache())
+    prediction = predict(context, "gat_target")
+    assert cpc(TARGET.flows, prediction) > 0.8
+    no_flows = Source([replace(part, known=part.known.first(0)) for part in SOURCE.parts])
+    assert (
+        predict(replace(context, task=Task(no_flows, context.task.target)), "gat_target") == prediction
+    ).all()
+
+
+@pytest.mark.parametrize("hidden", [1, 2])
+def test_ridge_recovers_a_linear_relation_and_its_noise(hidden, tiny):
+    logs = np.random.default_rng(0).normal(8, 1, (420, 4 + hidden))
+    logs[:, 4:] = logs[:, :1] + 0.3 * (logs[:, 4:] - 8)
+    features, city = np.expm1(logs), City.of(TARGET)
+    source = Source([replace(city, features=features[20:])])
+    shown = np.where(np.arange(4 + hidden) < 4, features[:20], np.nan)
+    context = MethodContext(Task(source, replace(city, features=shown)), tiny)
+    found = fit_reconstruction(context, "ridge")(context.task.target)
+    noise = 0.3 / np.hypot(1, 0.3)
+    np.testing.assert_allclose(found.sigma, np.full((20, hidden), noise), rtol=0.15)
+    assert np.std(found.mean - source.scale(features[:20])[:, 4:]) < 1.5 * noise
 
 
 @pytest.mark.parametrize("method", ["ce_ofp", "vae_gat", "ae_gat", "gmel"])

@@ -11,7 +11,7 @@ from odpipe.transfer.experiments.jobs import outdated_jobs
 from odpipe.transfer.experiments.scenarios import Mask
 from odpipe.transfer.experiments.study import Study
 from odpipe.transfer.experiments.tables import ensure_tables
-from odpipe.transfer.experiments.trials import ABLATIONS, MODELS, RECONSTRUCTORS, SWEEPS
+from odpipe.transfer.experiments.trials import ABLATIONS, MODELS, RECONSTRUCTORS, SWEEPS, TARGET_ONLY
 from tests.support import make_area, write_archive
 
 
@@ -62,11 +62,11 @@ def test_the_tables_are_made_once_and_earlier_ones_are_kept(study, monkeypatch):
 
 def test_a_method_that_cannot_run_keeps_its_rows(study):
     chosen = study(masks=1, known_flows=0)
-    assert "gbrt_target in west was not run: no flow is known" in " ".join(
+    assert "gat_target and gbrt_target in west were not run: no flow is known" in " ".join(
         ensure_tables(chosen).details["markdown"].split()
     )
     ran = read(chosen, "table").query("scenario == 'west'")
-    assert list(ran["cpc"].isna()) == [model == "gbrt_target" for model in MODELS] * 2
+    assert list(ran["cpc"].isna()) == [model in TARGET_ONLY for model in MODELS] * 2
 
 
 @pytest.mark.slow

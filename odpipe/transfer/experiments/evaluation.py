@@ -15,7 +15,7 @@ from odpipe.metrics import cpc
 from odpipe.states import SAMPLE_STATE
 from odpipe.tables.split import part_of
 from odpipe.transfer.cities import City, Known
-from odpipe.transfer.experiments.trials import CELLS, FLOW_METRICS
+from odpipe.transfer.experiments.trials import CELLS, FLOW_METRICS, TARGET_ONLY
 from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.registry import predict
 
@@ -68,7 +68,7 @@ def _obstacle(target: City, method: str) -> str | None:
     seen = county[:2] != SAMPLE_STATE.fips and part_of(county) == "train" and county not in WITHHELD
     if method == "odnet_calibrated" and seen:
         return f"the shipped weights were trained on {county}"
-    return "no flow is known" if method == "gbrt_target" and not target.known.size else None
+    return "no flow is known" if method in TARGET_ONLY and not target.known.size else None
 
 
 def _score(context: MethodContext, truth: City, method: str) -> Arrays:

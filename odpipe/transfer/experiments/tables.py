@@ -136,6 +136,13 @@ def _rows_of(table: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:
     return chosen.sort_values(list(orders), key=lambda column: column.map(orders[column.name].index))
 
 
+def _not_run(scenario: str, status: str, models: list[str]) -> str:
+    """A sentence that blames the scenario only if none of its models ran."""
+    if len(models) == len(MODELS):
+        return f"**{scenario} was {status}.**"
+    return f"**{' and '.join(models)} in {scenario} {'was' if len(models) == 1 else 'were'} {status}.**"
+
+
 def _caption(study: Study, table: pd.DataFrame) -> str:
     settings = study.settings
     not_run = table[table["status"] != "ok"].groupby(["scenario", "status"], sort=False)["model"].unique()
@@ -143,10 +150,7 @@ def _caption(study: Study, table: pd.DataFrame) -> str:
         f"Hidden features: {settings.hidden_features}.",
         f"Known flows: {settings.known_flows:,}, from {settings.known_from} pairs (at most half of them).",
         f"Scores are on the pairs that were not given: mean ± deviation over masks ({settings.masks}).",
-        *(
-            f"**{models[0] + ' in ' if len(models) == 1 else ''}{name} was {status}.**"
-            for (name, status), models in not_run.items()
-        ),
+        *(_not_run(name, status, list(models)) for (name, status), models in not_run.items()),
     ]
     if settings.synthetic:
         sentences.insert(0, "**SYNTHETIC DATA, short training: these scores say nothing about real places.**")

@@ -8,12 +8,15 @@ from odpipe.errors import SettingError
 from odpipe.transfer.config import TransferConfig
 from odpipe.transfer.experiments.scenarios import Mask
 
+# These learn from the target's known flows alone, and cannot run without any.
+TARGET_ONLY = ("gat_target", "gbrt_target")
 MODELS = (
     *("gravity", "gbrt", "gat", "gmel", "mf_gat", "ae_gat", "vae_gat", "ce_ofp"),
-    *("gbrt_target", "odnet_calibrated"),
+    *TARGET_ONLY,
+    "odnet_calibrated",
 )
 ABLATIONS = ("no_cevae", "no_graph", "no_auxiliary_loss", "no_sigma", "no_distillation", "ce_ofp")
-RECONSTRUCTORS = ("mean", "mf", "ae", "vae", "ce_vae", "ce_vae_no_graph", "ce_vae_no_auxiliary_loss")
+RECONSTRUCTORS = ("mean", "ridge", "mf", "ae", "vae", "ce_vae", "ce_vae_no_graph", "ce_vae_no_auxiliary_loss")
 
 CELLS = ("all", "nonzero")
 FLOW_METRICS = ("rmse", "smape", "cpc")
@@ -32,7 +35,7 @@ class Sweep(NamedTuple):
 
 SWEEPS = {
     "hidden_features": Sweep("mask", (10, 20, 30, 40, 50, 85, 120), ("ce_ofp", "no_cevae")),
-    "known_flows": Sweep("mask", (0, 100, 1000, 10_000), ("ce_ofp", "gbrt_target", "odnet_calibrated")),
+    "known_flows": Sweep("mask", (0, 100, 1000, 10_000), ("ce_ofp", *TARGET_ONLY, "odnet_calibrated")),
     "latent_size": Sweep("vae", (4, 16, 64)),
     "beta": Sweep("vae", (0.1, 1.0, 3.0, 10.0)),
     "layers": Sweep("flow", (1, 2, 3, 4)),

@@ -11,7 +11,7 @@ from odpipe.models.nn.layers import mlp
 from odpipe.transfer.config import VaeConfig
 
 # Some features are exact sums of others, and their likelihood would grow without bound.
-_SMALLEST_SIGMA = 0.05
+SMALLEST_SIGMA = 0.05
 DRAWS = 16
 
 
@@ -23,7 +23,7 @@ class Gaussian(NamedTuple):
     def of(cls, outputs: Tensor) -> Self:
         """From a layer that gives the means and then as many unbounded spreads."""
         mean, spread = outputs.float().chunk(2, dim=1)
-        return cls(mean, nn.functional.softplus(spread) + _SMALLEST_SIGMA)
+        return cls(mean, nn.functional.softplus(spread) + SMALLEST_SIGMA)
 
     def draw(self) -> Tensor:
         return self.mean + self.sigma * torch.randn_like(self.mean)

@@ -86,9 +86,32 @@ def predict_with_attention(
     network = _teacher(context, describe)
     if city.known.size:
         network = _student(context, network, target, name, distil=distil)
+    return _predict(context, network, target)
+
+
+def gat_target(context: MethodContext) -> Floats:
+    """The paper's GAT baseline: the network starts from random weights, and learns from the target alone.
+
+    It takes as many steps as a transferred network takes in both cities together.
+    """
+    config, city = context.config.flow, context.task.target
+    target = view_of(context, city, context.task.observed(city))
+    network = context.start(lambda: FlowNetwork(target.zones.shape[1], config))
+    _fit(context, network, [target], config.source_steps + config.target_steps, "gat_target")
+    return _predict(context, network, target)
+
+
+def _predict(context: MethodContext, network: FlowNetwork, view: View) -> Floats:
     with torch.no_grad():
-        zones = network.states(target)[-1].cpu().numpy()
-        return predict_pairs(city.area, zones, lambda x: network.ratio(context.tensor(x)).cpu().numpy())
+        zones = network.states(view)[-1].cpu().numpy()
+        return predict_pairs(view.city.area, zones, lambda x: network.ratio(context.tensor(x)).cpu().numpy())
+
+
+def _fit(context: MethodContext, network: FlowNetwork, views: list[View], steps: int, stage: str) -> None:
+    def loss(batch: PairBatch) -> Tensor:
+        return flow_loss(network.flows(batch), batch, context.config.flow)
+
+    train_on_pairs(context, network, views, loss, network.flows, steps, stage)
 
 
 def _teacher(context: MethodContext, describe: Callable[[City], Floats]) -> FlowNetwork:
@@ -96,12 +119,9 @@ def _teacher(context: MethodContext, describe: Callable[[City], Floats]) -> Flow
     inputs = [describe(part) for part in parts]
     network = context.start(lambda: FlowNetwork(inputs[0].shape[1], config))
 
-    def loss(batch: PairBatch) -> Tensor:
-        return flow_loss(network.flows(batch), batch, config)
-
     def fit() -> None:
         views = [view_of(context, part, zones) for part, zones in zip(parts, inputs, strict=True)]
-        train_on_pairs(context, network, views, loss, network.flows, config.source_steps, "teacher")
+        _fit(context, network, views, config.source_steps, "teacher")
 
     settings = asdict(replace(config, distillation_weight=0, target_steps=0))
     recipe = [[part.digest for part in parts], array_digest(inputs), settings]

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from sklearn.linear_model import RidgeCV
 from torch import Tensor
 
 from odpipe.area import Flags, Floats
 from odpipe.models.nn.training import Schedule, seeded, train
-from odpipe.transfer.cities import City, array_digest, split
-from odpipe.transfer.methods.autoencoders import Autoencoder, Reconstructor, Vae
+from odpipe.transfer.cities import City, Task, array_digest, split
+from odpipe.transfer.methods.autoencoders import SMALLEST_SIGMA, Autoencoder, Reconstructor, Vae
 from odpipe.transfer.methods.cevae import CausalVae
 from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.graphs import source_graph
@@ -31,6 +32,7 @@ Reconstruct = Callable[[City], Reconstruction]
 Watch = Callable[[int, Reconstruct], None]
 
 _CHECKS = 10
+_RIDGE_PENALTIES = np.logspace(-2, 4, 13)
 
 
 def fit_reconstruction(context: MethodContext, name: str, watch: Watch | None = None) -> Reconstruct:
@@ -38,6 +40,8 @@ def fit_reconstruction(context: MethodContext, name: str, watch: Watch | None = 
     hidden = int(context.task.hidden.sum())
     if name == "mean" or not hidden:
         return lambda city: _point_estimate(np.zeros((len(city), hidden), dtype=np.float32))
+    if name == "ridge":
+        return _regress(context.task)
     if name == "mf":
         return _factorise(context)
     return partial(_infer, context, _fit_network(context, name, watch))
@@ -52,6 +56,24 @@ def _infer(context: MethodContext, network: Reconstructor, city: City) -> Recons
 
 def _point_estimate(mean: Floats) -> Reconstruction:
     return Reconstruction(mean, *[mean[:, :0]] * 3)
+
+
+def _regress(task: Task) -> Reconstruct:
+    """Ridge regression of each hidden feature on all observed ones.
+
+    A feature's leave-one-out error in the source chooses its penalty, and is its predicted deviation.
+    """
+    observed, hidden = (
+        task.source.values[:, part].astype(np.float64) for part in (~task.hidden, task.hidden)
+    )
+    model = RidgeCV(_RIDGE_PENALTIES, alpha_per_target=True).fit(observed, hidden)
+    sigma = np.maximum(np.sqrt(-model.best_score_), SMALLEST_SIGMA)
+
+    def reconstruct(city: City) -> Reconstruction:
+        mean = model.predict(task.observed(city)).reshape(len(city), -1).astype(np.float32)
+        return _point_estimate(mean)._replace(sigma=np.full_like(mean, sigma))
+
+    return reconstruct
 
 
 def _factorise(context: MethodContext) -> Reconstruct:

@@ -8,7 +8,7 @@ from odpipe.area import Floats
 from odpipe.transfer.cities import City
 from odpipe.transfer.methods import baselines
 from odpipe.transfer.methods.context import MethodContext
-from odpipe.transfer.methods.flow_model import predict_with_attention
+from odpipe.transfer.methods.flow_model import gat_target, predict_with_attention
 from odpipe.transfer.methods.reconstruction import fit_reconstruction
 
 
@@ -39,6 +39,7 @@ _BASELINES = {
     "gravity": baselines.gravity,
     "gbrt": baselines.gbrt,
     "gmel": baselines.gmel,
+    "gat_target": gat_target,
     "gbrt_target": baselines.gbrt_target,
     "odnet_calibrated": baselines.odnet_calibrated,
 }
