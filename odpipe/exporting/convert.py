@@ -57,7 +57,14 @@ def convert(job: Conversion) -> Flows:
     period = sumo.Period.of(job.hour, job.share)
     (sumo.check_outputs if kind == "sumo" else check_output)(path, inputs)
     zones = read_zones(
-        job.zones, job.id, crs=job.crs, layer=job.layer, lon=job.lon, lat=job.lat, limit=MAX_ZONES
+        job.zones,
+        job.id,
+        crs=job.crs,
+        layer=job.layer,
+        lon=job.lon,
+        lat=job.lat,
+        limit=MAX_ZONES,
+        options=["--crs", "--lon", "--lat"],
     )
     check_size(path, len(zones.ids), square=kind == "square")
     flows = _read_on(zones, job, further=not kind)

@@ -1,5 +1,6 @@
 """Where the rows of a table lie: its shapes, or its columns of coordinates."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import geopandas as gpd
@@ -38,6 +39,8 @@ _SOUTHMOST, _NORTHMOST = -60, 80
 _WGS84 = "EPSG:4326"
 # A point and the coordinates beside it may be written with different numbers of decimals.
 _ROUNDING_DEGREES = 1e-3
+# All options by which a user can say where the rows of a table lie.
+LOCATION_OPTIONS = ("--crs", "--lon", "--lat", "--table")
 
 
 class Locations(NamedTuple):
@@ -48,37 +51,49 @@ class Locations(NamedTuple):
     degrees: tuple[str, ...] = ()
 
 
-def parse_crs(crs: str) -> pyproj.CRS:
+def parse_crs(crs: str | None) -> pyproj.CRS | None:
+    """The CRS that `--crs` names, if it was given."""
     try:
-        return pyproj.CRS.from_user_input(crs)
+        return pyproj.CRS.from_user_input(crs) if crs else None
     except pyproj.exceptions.CRSError:
         raise InputError(f"--crs {crs!r} is not a known CRS. Give a code such as EPSG:4326.") from None
 
 
-def read_locations(table: UserTable, crs: pyproj.CRS | None, lon: str | None, lat: str | None) -> Locations:
-    """A row's shape, or else its coordinates. Columns that the user names replace points, never polygons."""
+def read_locations(
+    table: UserTable,
+    crs: pyproj.CRS | None = None,
+    lon: str | None = None,
+    lat: str | None = None,
+    *,
+    options: Collection[str],
+) -> Locations:
+    """A row's shape, or else its coordinates. Columns that the user names replace points, never polygons.
+
+    `options` are the `LOCATION_OPTIONS` that the user can give for this table. Messages advise no other.
+    """
     chosen = bool(lon or lat)
     lon, lat = lon or table.first_of(LON_NAMES), lat or table.first_of(LAT_NAMES)
     column, shapes, own_crs = _given_shapes(table, needed=not (lon and lat))
     crs = crs or own_crs
     placed = shapely.area(shapes) > 0 if chosen else ~(shapely.is_missing(shapes) | shapely.is_empty(shapes))
     if chosen or column is None:
-        lon, lat = _require_coordinates(table, lon, lat)
+        lon, lat = _require_coordinates(table, lon, lat, options)
     if column is None or (lon and lat and not placed.any()):
-        return _points(table, str(lon), str(lat), crs, lenient=column is not None)
+        return _points(table, str(lon), str(lat), crs, options, lenient=column is not None)
     if not (lon and lat):
         table.refuse(column, ~placed, "is empty; give the zone a polygon or a point, or delete the row")
     elif crs is None and own_crs is None and _agree(table, shapes, lon, lat):
         crs = pyproj.CRS(_WGS84)
     if crs is None or not (crs.is_geographic or crs.is_projected):
+        remedy = _crs_remedy(options, f"name it, as in --crs {_WGS84}")
         raise InputError(
-            f"{table.name}, column {column!r}, has no coordinate reference system (CRS). Name it, as in "
-            "--crs EPSG:4326; a shapefile keeps it in its .prj file."
+            f"{table.name}, column {column!r}, has no coordinate reference system (CRS); {remedy}. "
+            "A shapefile keeps its CRS in its .prj file."
         )
     moved, drawn = shapes.copy(), shapes.copy()
-    moved[placed] = _in_degrees(table.take(placed), shapes[placed], crs, column, column)
+    moved[placed] = _in_degrees(table.take(placed), shapes[placed], crs, column, column, options)
     if lon and lat and not placed.all():
-        points = _points(table.take(~placed), lon, lat, crs, lenient=True)
+        points = _points(table.take(~placed), lon, lat, crs, options, lenient=True)
         moved[~placed], drawn[~placed] = points.shapes, points.drawn.to_crs(crs).to_numpy()
         _refuse_null_island(table, lon, moved, ~placed & shapely.intersects_xy(moved, 0, 0))
     drawn = cut_at_antimeridian(shapely.force_2d(drawn)) if crs.is_geographic else shapely.force_2d(drawn)
@@ -118,15 +133,25 @@ def _parse_shapes(text: pd.Series, needed: bool) -> Shapes | None:
     return np.asarray(shapely.set_srid(shapely.from_wkt(plain.to_numpy(), on_invalid="ignore"), codes))
 
 
-def _require_coordinates(table: UserTable, lon: str | None, lat: str | None) -> tuple[str, str]:
+def _require_coordinates(
+    table: UserTable, lon: str | None, lat: str | None, options: Collection[str]
+) -> tuple[str, str]:
     lon, lat = lon or "lon", lat or "lat"
+    remedy = "Give a file with shapes, such as a GeoPackage."
+    if "--lon" in options:
+        remedy = "Name the coordinates with --lon and --lat."
+    if "--table" in options:
+        remedy += " If the shapes are in another file, give that one as the zones, and this one with --table."
     for column in (lon, lat):
         if table.find(column) is None:
-            raise InputError(
-                f"{table.lacks(column)} Name the coordinates with --lon and --lat. If the shapes are in "
-                "another file, give that one as the zones, and this one with --table."
-            )
+            raise InputError(f"{table.lacks(column)} {remedy}")
     return lon, lat
+
+
+def _crs_remedy(options: Collection[str], with_option: str) -> str:
+    if "--crs" in options:
+        return with_option
+    return "no option sets this file's CRS, so save it with the right one, as in a GeoPackage"
 
 
 def _agree(table: UserTable, shapes: Shapes, lon: str, lat: str) -> bool:
@@ -137,14 +162,16 @@ def _agree(table: UserTable, shapes: Shapes, lon: str, lat: str) -> bool:
     return bool(shapely.dwithin(shapely.envelope(shapes[known]), points, _ROUNDING_DEGREES).any())
 
 
-def _points(table: UserTable, lon: str, lat: str, crs: pyproj.CRS | None, lenient: bool) -> Locations:
+def _points(
+    table: UserTable, lon: str, lat: str, crs: pyproj.CRS | None, options: Collection[str], lenient: bool
+) -> Locations:
     """If `lenient`, the CRS is that of shapes, and the coordinates beside them may still be degrees."""
     if crs is None or (lenient and not crs.is_geographic and _are_degrees(table, lon, lat)):
         crs = pyproj.CRS(_WGS84)
     unit: Unit = "degrees" if crs.is_geographic else "count"
     x, y = (table.numbers(column, unit=unit) for column in (lon, lat))
     points = shapely.points(x, y)
-    moved = _in_degrees(table, points, crs, lon, lat)
+    moved = _in_degrees(table, points, crs, lon, lat, options)
     _refuse_null_island(table, lon, moved, (x == 0) & (y == 0))
     return Locations(moved, gpd.GeoSeries(points, crs=crs), (lon, lat) if crs.is_geographic else ())
 
@@ -164,22 +191,27 @@ def _refuse_null_island(table: UserTable, column: str, shapes: Shapes, zero: Fla
         )
 
 
-def _in_degrees(table: UserTable, shapes: Shapes, crs: pyproj.CRS, lon: str, lat: str) -> Shapes:
+def _in_degrees(
+    table: UserTable, shapes: Shapes, crs: pyproj.CRS, lon: str, lat: str, options: Collection[str]
+) -> Shapes:
     """Project to WGS 84. `lon` and `lat` name the columns to blame for a place that cannot be."""
-    projected = "is not in degrees; if the coordinates are projected, name their CRS with --crs"
+    remedy = _crs_remedy(options, "name their CRS with --crs")
+    projected = f"is not in degrees; if the coordinates are projected, {remedy}"
     extent = np.abs(shapely.bounds(shapes))
     if crs.is_geographic:
         table.refuse(lon, ~(extent[:, ::2] <= 360).all(axis=1), projected)
         table.refuse(lat, ~(extent[:, 1::2] <= 180).all(axis=1), projected)
         _refuse_poles(table, shapes, lat, "longitude and latitude seem swapped")
     elif crs.axis_info[0].unit_conversion_factor < 2 and (extent <= [180, 90, 180, 90]).all():
-        problem = f"seems to be in degrees, but the CRS {crs.name!r} is not; give --crs {_WGS84}"
+        remedy = _crs_remedy(options, f"give --crs {_WGS84}")
+        problem = f"seems to be in degrees, but the CRS {crs.name!r} is not; {remedy}"
         table.refuse(lon, np.ones(len(shapes), dtype=bool), problem)
     try:
         moved: Shapes = gpd.GeoSeries(shapely.force_2d(shapes), crs=crs).to_crs(_WGS84).to_numpy()
     except (pyproj.exceptions.ProjError, shapely.errors.GEOSException):
         raise InputError(f"{table.name} cannot be placed on Earth with the CRS {crs.name!r}.") from None
-    _refuse_poles(table, moved, lat, f"the CRS {crs.name!r} seems wrong, so name the right one with --crs")
+    remedy = _crs_remedy(options, "name the right one with --crs")
+    _refuse_poles(table, moved, lat, f"the CRS {crs.name!r} seems wrong; {remedy}")
     return moved
 
 

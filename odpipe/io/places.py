@@ -73,7 +73,7 @@ def list_places(folder: Path, table: Path | None = None) -> list[Place]:
 
 def read_place(place: Place) -> Area:
     """The place with its flows. Its columns `workers` and `jobs` are read too; an empty cell is unknown."""
-    zones = read_zones(place.zones_file)
+    zones = read_zones(place.zones_file, options=())
     area, _ = with_attributes(zones, zones.table.counts("population", allow_empty=True))
     listed = read_flows(place.flows_file, f"The flows of {place.name}", zeros=False)
     origin, destination = listed.locate(zones.ids, str(place.zones_file))

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -16,7 +17,7 @@ from odpipe.geometry import Shapes, adjacency, distances_m, locate
 from odpipe.io.ids import match_ids
 from odpipe.io.joined import JoinedTable
 from odpipe.io.limits import MAX_ZONES, refuse_past
-from odpipe.io.locations import LAT_NAMES, LON_NAMES, WKT_NAMES, parse_crs, read_locations
+from odpipe.io.locations import LAT_NAMES, LOCATION_OPTIONS, LON_NAMES, WKT_NAMES, parse_crs, read_locations
 from odpipe.io.read_table import read_table
 from odpipe.io.sources import TableSource
 from odpipe.io.table import UserTable
@@ -69,6 +70,7 @@ def read_zones(
     lon: str | None = None,
     lat: str | None = None,
     limit: int = MAX_ZONES,
+    options: Collection[str] = LOCATION_OPTIONS,
 ) -> Zones:
     """Read a file or check a (Geo)DataFrame.
 
@@ -78,6 +80,7 @@ def read_zones(
         table: Further columns, joined on the id. They replace the source's columns of the same names.
         lon, lat: The columns of coordinates, if their names are not usual ones.
         limit: The most zones to accept.
+        options: The `LOCATION_OPTIONS` that the command has, and that messages may therefore advise.
     """
     if not isinstance(source, pd.DataFrame | str | os.PathLike):
         raise InputError(f"The zones must be a GeoDataFrame or a path, not {type(source).__name__}.")
@@ -89,7 +92,7 @@ def read_zones(
     refuse_past(limit, len(ids), rows.name)
     if table is not None:
         rows = _join(rows, ids, read_table(table, expected, "The joined table", key=id_column), id_column)
-    places = read_locations(rows, parse_crs(crs) if crs else None, lon, lat)
+    places = read_locations(rows, parse_crs(crs), lon, lat, options=options)
     order = np.argsort(ids)
     rows = replace(rows, degrees=places.degrees).take(order)
     return Zones(

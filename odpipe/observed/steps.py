@@ -49,7 +49,12 @@ def observe(request: Request) -> Flows:
 def _find_zones(request: Request) -> tuple[LodesFiles, Zoning]:
     if request.zones is not None:
         zones = read_zones(
-            request.zones, request.id, crs=request.crs, layer=request.layer, limit=MAX_POLYGONS
+            request.zones,
+            request.id,
+            crs=request.crs,
+            layer=request.layer,
+            limit=MAX_POLYGONS,
+            options=["--crs"],
         )
         files = LodesFiles.open(request)
         return files, polygon_zoning(zones, files)

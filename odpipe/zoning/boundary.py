@@ -37,7 +37,7 @@ class GivenZones(NamedTuple):
 def read_boundary(source: TableSource, crs: str | None, layer: str | None) -> Outlines:
     """All polygons of the source. Exports from OpenStreetMap add points, such as the town hall."""
     table = read_table(source, WKT_NAMES, "The boundary", part=layer, shapes=True, max_zones=_MAX_PARTS)
-    drawn = read_locations(table, parse_crs(crs) if crs else None, None, None).drawn
+    drawn = read_locations(table, parse_crs(crs), options=["--crs"]).drawn
     shapes, own_crs = Outlines.traced(drawn.to_numpy(), drawn.crs)
     if not (polygons := shapely.area(shapes) > 0).any():
         raise InputError(
@@ -61,7 +61,7 @@ def read_given_zones(
         ids = list(found)
     if not ids:
         raise InputError(f"{table.name} has no zones.")
-    places = read_locations(table, parse_crs(crs) if crs else None, None, None)
+    places = read_locations(table, parse_crs(crs), options=["--crs"])
     outlines = Outlines.traced(places.drawn.to_numpy(), places.drawn.crs)
     if len(flat := np.flatnonzero(shapely.area(outlines.shapes) == 0)):
         raise InputError(

@@ -56,15 +56,8 @@ def _from_shapes(source: TableSource, column: str, zones: Outlines) -> Populatio
     table.column(column, "--population-column")
     if pd.api.types.is_string_dtype(table.frame.iloc[:, 0]):
         table = table.without_totals(str(table.frame.columns[0]))
-    try:
-        places = read_locations(table, None, None, None)
-    except InputError as error:
-        if "--" not in str(error):
-            raise
-        raise InputError(
-            f"{error} No option describes the file of --population, though: give one that states its CRS, "
-            "such as a GeoPackage, or a table with lon and lat in degrees."
-        ) from None
+    # The command's --crs describes the boundary, and not this file.
+    places = read_locations(table, options=())
     # A national file may be far larger than the area, and may leave cells empty elsewhere.
     near = np.unique(shapely.STRtree(places.shapes).query(shapely.envelope(zones.in_degrees()))[1])
     people = table.take(near).counts(column)

@@ -231,9 +231,24 @@ def test_polygons_that_cover_part_of_the_zones_get_a_warning(caplog):
     assert "75% of the zones' area lies in no polygon" in caplog.text
 
 
-def test_the_boundarys_options_are_no_remedy_for_the_population():
-    with pytest.raises(InputError, match="No option describes the file of --population"):
-        odpipe.zones(SQUARE, population=pd.DataFrame({"x": [EAST], "y": [NORTH], "population": [9]}))
+@pytest.mark.parametrize(
+    ("place", "remedy"),
+    [
+        ({"x": [EAST], "y": [NORTH]}, "no option sets this file's CRS"),
+        ({"wkt": [f"POINT ({EAST} {NORTH})"]}, "no option sets this file's CRS"),
+        ({"east": [EAST], "north": [NORTH]}, "Give a file with shapes"),
+    ],
+)
+def test_the_boundarys_options_are_no_remedy_for_the_population(place, remedy):
+    with pytest.raises(InputError, match=remedy) as raised:
+        odpipe.zones(SQUARE, population=pd.DataFrame({**place, "population": [9]}))
+    assert "--" not in str(raised.value)
+
+
+def test_a_boundary_without_shapes_is_not_sent_to_options_of_other_commands():
+    with pytest.raises(InputError, match="Give a file with shapes") as raised:
+        odpipe.zones(pd.DataFrame({"east": [EAST], "north": [NORTH]}), grid=1000)
+    assert "--" not in str(raised.value)
 
 
 def test_a_layer_is_named_in_any_letter_case(tmp_path):
