@@ -75,7 +75,7 @@ def skims(name, case):
     minutes = as_matrix(listed, ids, listed.columns[2])
     kept = (minutes > 0) | np.eye(len(ids), dtype=bool)
     km = trip_costs(read_inputs(Request(case.zones)).area, None)
-    tables = [pairs(ids, np.flatnonzero(kept), cost=costs[kept]) for costs in (km, minutes)]
+    tables = [pairs(ids, np.arange(kept.size), cost=np.where(kept, c, np.inf).ravel()) for c in (km, minutes)]
     return Case.of(case.zones, case.truth * kept), tables
 
 

@@ -42,7 +42,7 @@ Lon = Annotated[str | None, text_option("Longitude or x, if the column has an un
 Lat = Annotated[str | None, text_option("Latitude or y, if the column has an unusual name.")]
 Columns = Annotated[
     str | None,
-    text_option("The columns of a file of flows, if their names are unusual.", "ORIGIN,DESTINATION,FLOW"),
+    text_option("The columns of a file of pairs, if their names are unusual.", "ORIGIN,DESTINATION,FLOW"),
 ]
 
 

@@ -64,7 +64,8 @@ def generate(
             the flows between districts, met exactly.
         costs: A skim in any unit, in place of straight lines: a table or `FILE[:MATRIX]`.
         mean_cost: The mean trip, met exactly, in the unit of `costs` or else in km.
-        columns: The origin, destination and flow columns of these tables, if their names are unusual.
+        columns: The origin, destination and flow columns of these tables, if their names are unusual. The
+            skim shares the first two, and the third is its cost if no other table has these columns.
         counts: `jobs`, as in LODES, or `people`, as in a census. By default jobs in the US, people elsewhere.
         external: Add the commuters across the edge, as a zone `external`. This needs workers and jobs.
         diagonal: False if commuters who stay inside their zone are not counted.

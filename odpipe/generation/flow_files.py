@@ -15,6 +15,7 @@ from odpipe.generation.request import Request
 from odpipe.generation.skim import read_costs
 from odpipe.io.flows import Columns, FlowSource, FlowTable, read_flows, read_survey, require_columns
 from odpipe.io.numbering import is_external
+from odpipe.io.skims import skim_columns
 from odpipe.io.table import UserTable, header_key
 
 # Under these names, a row of a survey is a pair's sum rather than one respondent.
@@ -25,23 +26,30 @@ def with_flow_files(given: Evidence, area: Area, table: UserTable, request: Requ
     """Add all that the request names to the totals that are `given`, and refuse what contradicts them."""
     _check_options(request)
     given = replace(given, observed_kind=request.observed_kind, mean_cost=request.mean_cost)
-    if request.costs is not None:
-        given = replace(given, costs=read_costs(request.costs, area))
-    columns, files = request.columns, []
+    columns, districts, answers, listed, skim = request.columns, None, None, None, None
     if request.district_flows is not None:
-        files.append(read_flows(request.district_flows, "The district flows", columns=columns, or_usual=True))
-        given = _with_districts(given, files[-1], table, request)
+        districts = read_flows(request.district_flows, "The district flows", columns=columns, or_usual=True)
     if request.survey is not None:
-        files.append(read_survey(request.survey, "The survey", columns=columns, or_usual=True))
-        given = replace(given, survey=_survey(files[-1], area, table, given))
+        answers = read_survey(request.survey, "The survey", columns=columns, or_usual=True)
     if request.observed is not None:
-        files.append(_read_observed(request.observed, columns))
-        observed = _observed(files[-1], area, table, given)
+        listed = _read_observed(request.observed, columns)
+    files = [file for file in (districts, answers, listed) if file]
+    if request.costs is not None:
+        skim = read_costs(request.costs, area, skim_columns(columns, *files))
+    require_columns(columns, *files, *([skim] if skim else []))
+
+    if skim:
+        given = replace(given, costs=skim.costs)
+    if districts:
+        given = _with_districts(given, districts, table, request)
+    if answers:
+        given = replace(given, survey=_survey(answers, area, table, given))
+    if listed:
+        observed = _observed(listed, area, table, given)
         if observed and request.observed_kind != RANDOM and zeros_are_suppressed(observed):
             given = replace(given, suppressed_zeros=int((observed.flow == 0).sum()))
             observed = observed.where(observed.flow > 0)
         given = replace(given, observed=observed)
-    require_columns(columns, *files)
     return given
 
 

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from odpipe.io.ends import EXTERNAL as EXTERNAL
 from odpipe.io.ids import distinct_zones, match_ids
 from odpipe.io.labels import Label, read_label
 from odpipe.io.pairs import Columns as Columns
-from odpipe.io.pairs import Values, holds_numbers, other_columns, parse_columns, read_pairs
+from odpipe.io.pairs import Naming, Values, holds_numbers, other_columns, parse_columns, read_pairs
 from odpipe.io.sources import LAYER_SUFFIXES, TableSource, split_source, unreadable
 from odpipe.io.squares import CellTable
 from odpipe.io.table import UserTable, header_key
@@ -40,13 +40,20 @@ _NOT_VALUES = ("createdate", "year", "fid", "id")
 _FIRST_RELEASE_COLUMNS = ("flow", "low", "high")
 
 
+class PairFile(Protocol):
+    """Flows, a survey or a skim, once read."""
+
+    @property
+    def naming(self) -> Naming: ...
+
+
 class FlowTable(NamedTuple):
     """Pairs with their flows.
 
     Attributes:
         source: For messages about rows. It knows its columns as `origin`, `destination` and `flow`.
+        naming: Whether the columns are those that the user named.
         further: The file's other columns of numbers, if they were asked for. An empty cell is NaN.
-        named: Whether the columns are those that the user named.
         path: The file that may have a label.
     """
 
@@ -54,8 +61,8 @@ class FlowTable(NamedTuple):
     destination: pd.Categorical
     flow: Floats
     source: UserTable
+    naming: Naming
     further: Mapping[str, Floats] = {}
-    named: bool = False
     path: Path | None = None
 
     @property
@@ -116,12 +123,12 @@ def read_flows(
         zeros: False leaves out the cells of a matrix that are 0, which saves memory.
         further: Read the other columns of numbers, or the other matrices, too.
     """
-    table, named = read_pairs(source, name, _FLOWS, columns, or_usual=or_usual, zeros=zeros, further=further)
+    table, naming = read_pairs(source, name, _FLOWS, columns, or_usual=or_usual, zeros=zeros, further=further)
     flow = table.counts("flow")
     origin, destination = read_ends(table)
     refuse_repeats(table, origin, destination, "add up the rows of each pair")
     path = _labelled_file(source, name)
-    flows = FlowTable(origin, destination, flow, table, _further(table) if further else {}, named, path)
+    flows = FlowTable(origin, destination, flow, table, naming, _further(table) if further else {}, path)
     if path and path.suffix.lower() in LAYER_SUFFIXES and flows.label.keys() & {"omitted", "undrawn"}:
         unreadable(path, "its lines are only some of the pairs. Give the flows as Parquet, CSV or OMX")
     return flows
@@ -131,30 +138,30 @@ def read_survey(
     source: FlowSource, name: str, *, columns: Columns = None, or_usual: bool = False
 ) -> FlowTable:
     """A row a respondent, so pairs repeat. The flow is the respondent's weight, or else 1."""
-    table, named = read_pairs(source, name, _WEIGHTS, columns, or_usual=or_usual, zeros=False)
+    table, naming = read_pairs(source, name, _WEIGHTS, columns, or_usual=or_usual, zeros=False)
     origin, destination = read_ends(table)
     if table.find("flow") is not None:
-        return FlowTable(origin, destination, table.counts("flow"), table, named=named)
+        return FlowTable(origin, destination, table.counts("flow"), table, naming)
     ends = ",".join(table.aliases[end] for end in ("origin", "destination"))
-    if not named and (alike := [name for name in other_columns(table, ()) if re.search(_WEIGHT_STEMS, name)]):
+    alike = [name for name in other_columns(table, ()) if re.search(_WEIGHT_STEMS, name)]
+    if alike and not naming.matched:
         raise InputError(
             f"{table.name} has the column {alike[0]!r}, which may hold weights. Give --columns "
             f"{ends},{alike[0]} to use it, or --columns {ends} to count each row once."
         )
-    return FlowTable(origin, destination, np.ones(len(origin)), table, named=named)
+    return FlowTable(origin, destination, np.ones(len(origin)), table, naming)
 
 
-def require_columns(columns: Columns, *tables: FlowTable) -> None:
+def require_columns(columns: Columns, *files: PairFile) -> None:
     """One `--columns` serves all files of a command. If it fits none of them, it is mistyped."""
-    if (names := parse_columns(columns)) and not any(table.named for table in tables):
-        if not tables:
+    if (names := parse_columns(columns)) and not any(file.naming.matched for file in files):
+        if not files:
             raise InputError(
-                "--columns names the columns of a file of flows, and there is none. Leave it out."
+                "--columns names the columns of a file of flows or costs, and there is none. Leave it out."
             )
-        present = tables[0].source.frame.columns.astype(str)
+        contents = ". ".join(dict.fromkeys(file.naming.contents for file in files))
         raise InputError(
-            f"--columns names {', '.join(map(repr, names))}, but no file of flows has them all. "
-            f"{tables[0].source.name} has {', '.join(map(repr, present[:12]))}."
+            f"--columns names {', '.join(map(repr, names))}, but no file has them all. {contents}."
         )
 
 

@@ -33,11 +33,18 @@ class Values(NamedTuple):
     any_name: bool = False
 
 
+class Naming(NamedTuple):
+    """Whether a file has the names that `--columns` gave, and a clause for messages on those that it has."""
+
+    matched: bool
+    contents: str
+
+
 class Pairs(NamedTuple):
-    """`table` knows its columns as `origin`, `destination` and `flow`. `named` is as in `FlowTable`."""
+    """`table` knows its columns as `origin`, `destination` and `flow`."""
 
     table: UserTable
-    named: bool
+    naming: Naming
 
 
 def read_pairs(
@@ -59,31 +66,36 @@ def read_pairs(
         path, part = split_source(source, name)
         if path.suffix.lower() in OMX_SUFFIXES:
             with open_omx(path) as omx:
-                named = len(chosen) == 3 and (omx.find(chosen[2]) is not None or not or_usual)
-                matrix = omx.choose(part or (chosen[2] if named else None), values.names[0])
+                naming = Naming(omx.has(chosen), omx.contents())
+                third = chosen[2] if len(chosen) == 3 and (naming.matched or not or_usual) else None
+                matrix = omx.choose(part or third, values.names[0])
                 others = [other for other in omx.matrices if further and other != matrix]
-                return Pairs(omx.cells([matrix, *others], chosen[:2], zeros), named)
+                return Pairs(omx.cells([matrix, *others], chosen[:2], zeros), naming)
         source, part = (source, None) if part and has_part(path, part) else (path, part)
     ends = [*chosen[:2], *(end for pair in USUAL_ENDS for end in pair)]
     table = read_table(source, [*ends, *chosen, *values.names], name, repeated=ends)
     named = bool(chosen) and (not or_usual or all(table.find(column) is not None for column in chosen))
+    naming, option = (
+        Naming(named, table.contents()),
+        f"--columns ORIGIN,DESTINATION,{values.names[0].upper()}",
+    )
     # The matrix comes first, since its zones may be called I and J. A long table is not worth the look.
     wide = len(table.frame) <= 2 * table.frame.shape[1] or not find_ends(table.frame.columns)
     if not named and wide and (cells := unpivot(table, zeros)):
         if part:
             raise InputError(f"{table.name} is one square matrix, and has no part {part!r}. Leave it out.")
-        return Pairs(cells, False)
-    if not (found := chosen if named else _usual_ends(table)):
-        lacking = "origin" if table.find("origin") is None else "destination"
+        return Pairs(cells, naming)
+    if not (found := chosen if named else _usual_ends(table, option)):
+        lacking = next((name for name in (*chosen, "origin") if table.find(name) is None), "destination")
         raise InputError(
-            f"{table.lacks(lacking)} Name them with --columns ORIGIN,DESTINATION,FLOW. "
+            f"{table.lacks(lacking)} Name them with {option}. "
             "A square matrix needs the same ids in its header and its first column."
         )
     value = part or (found[2] if len(found) == 3 else _usual_value(table, found, values))
     aliases = {"origin": found[0], "destination": found[1], **({"flow": value} if value else {})}
     for column in aliases.values():
-        table.column(column, "--columns ORIGIN,DESTINATION,FLOW")
-    return Pairs(replace(table, aliases=aliases).without_totals("origin", "destination"), named)
+        table.column(column, option)
+    return Pairs(replace(table, aliases=aliases).without_totals("origin", "destination"), naming)
 
 
 def parse_columns(columns: Columns) -> tuple[str, ...]:
@@ -103,12 +115,12 @@ def other_columns(table: UserTable, used: Sequence[str]) -> list[str]:
     return [str(header) for header in table.frame.columns if header_key(header) not in skipped]
 
 
-def _usual_ends(table: UserTable) -> tuple[str, ...]:
+def _usual_ends(table: UserTable, option: str) -> tuple[str, ...]:
     found = find_ends(table.frame.columns)
     if len(found) > 1 and found[0] != USUAL_ENDS[0]:
         raise InputError(
             f"{table.name} has the columns {' and '.join(map(repr, found[0]))}, and also "
-            f"{' and '.join(map(repr, found[1]))}. Choose with --columns ORIGIN,DESTINATION,FLOW."
+            f"{' and '.join(map(repr, found[1]))}. Choose with {option}."
         )
     return found[0] if found else ()
 

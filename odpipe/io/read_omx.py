@@ -15,7 +15,7 @@ from odpipe.errors import InputError
 from odpipe.io.limits import MAX_ZONES, refuse_past
 from odpipe.io.sources import first_line, unreadable
 from odpipe.io.squares import CellTable, cell_frame
-from odpipe.io.table import UserTable, are_totals, header_key
+from odpipe.io.table import UserTable, are_totals, header_key, list_names
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,21 @@ class Omx:
         if not self.matrices:
             unreadable(path, "it holds no matrix in the OMX format")
 
+    def has(self, columns: Sequence[str]) -> bool:
+        """Whether `--columns` is about this file: its third name is a matrix, or its only two are lookups."""
+        if len(columns) == 3:
+            return self.find(columns[2]) is not None
+        lookups = set(map(header_key, self.file.get("lookup", {})))
+        return bool(columns) and lookups.issuperset(map(header_key, columns))
+
+    def contents(self) -> str:
+        """A clause for messages, which lists what `--columns` could name."""
+        lookups = list(self.file.get("lookup", {}))
+        beside = f" and the lookups {list_names(lookups)}" if lookups else ""
+        return f"{self.path} has the matrices {list_names(self.matrices)}{beside}"
+
     def find(self, name: str) -> str | None:
+        """The matrix of this name, in any letter case."""
         alike = (matrix for matrix in self.matrices if header_key(matrix) == header_key(name))
         return name if name in self.matrices else next(alike, None)
 
@@ -44,7 +58,7 @@ class Omx:
             return found
         if name is None and len(self.matrices) == 1:
             return self.matrices[0]
-        listed = ", ".join(map(repr, self.matrices[:12])) + ", ..." * (len(self.matrices) > 12)
+        listed = list_names(self.matrices)
         problem = f"has no matrix {name!r}. Its matrices:" if name else "has the matrices"
         raise InputError(
             f"{self.path} {problem} {listed}. Choose one, as in '{self.path}:{self.matrices[0]}'."

@@ -1,15 +1,16 @@
 """Skims: the time, distance or cost of travel between each pair of zones."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from odpipe.area import Floats, Integers
 from odpipe.errors import InputError
-from odpipe.io.flows import read_ends, refuse_repeats
+from odpipe.io.flows import FlowTable, read_ends, refuse_repeats
 from odpipe.io.ids import match_ids
-from odpipe.io.pairs import Columns, Values, parse_columns, read_pairs
+from odpipe.io.pairs import Columns, Naming, Values, parse_columns, read_pairs
 from odpipe.io.read_omx import Omx, open_omx
 from odpipe.io.sources import OMX_SUFFIXES, TableSource, split_source
 from odpipe.io.squares import CellTable
@@ -18,23 +19,40 @@ _COSTS = Values(("cost",), any_name=True)
 _NEGATIVE = "is negative; a cost is 0 or more, and inf where there is no route"
 
 
+class Skim(NamedTuple):
+    """`costs` are (N, N) float32 in the file's own unit, row = from. They need not be symmetric."""
+
+    costs: Floats
+    naming: Naming
+
+
+def skim_columns(columns: Columns, *flows: FlowTable) -> Columns:
+    """What a command's one `--columns` says of its skims, once its files of `flows` are read.
+
+    If one of those has the third name, it means a flow, and a skim that has it too must not be read by it.
+    """
+    return parse_columns(columns)[:2] if any(file.naming.matched for file in flows) else columns
+
+
 def read_skim(
     source: TableSource, zones: Sequence[str], name: str = "The costs", *, columns: Columns = None
-) -> Floats:
-    """(N, N) float32 in the order of `zones`, row = from. It need not be symmetric.
+) -> Skim:
+    """Read the costs between `zones`, in their order.
 
     `source` is a DataFrame or `FILE[:NAME]`, where the name is a matrix, a sheet or a column. A pair is inf
     where the file says so, and NaN where it gives nothing. The file's other zones are ignored.
-    The first two of `columns` name the origin and the destination, if the file has such columns.
+    `columns` name the origin, the destination and perhaps the cost, if the file has them all.
     """
-    ends = parse_columns(columns)[:2]
+    chosen = parse_columns(columns)
     costs = np.full((len(zones), len(zones)), np.nan, dtype=np.float32)
     if not isinstance(source, pd.DataFrame):
         path, matrix = split_source(source, name)
         if path.suffix.lower() in OMX_SUFFIXES:
             with open_omx(path) as omx:
-                return _from_omx(omx, omx.choose(matrix), ends, zones, costs)
-    table, _ = read_pairs(source, name, _COSTS, ends or None, or_usual=True)
+                naming = Naming(omx.has(chosen), omx.contents())
+                matrix = omx.choose(matrix or (chosen[2] if naming.matched and len(chosen) == 3 else None))
+                return Skim(_from_omx(omx, matrix, chosen[:2], zones, costs), naming)
+    table, naming = read_pairs(source, name, _COSTS, columns, or_usual=True)
     ids = read_ends(table)
     refuse_repeats(table, *ids, "keep one cost for each pair")
     values = table.floats("flow")
@@ -46,7 +64,7 @@ def read_skim(
     inside = (origin >= 0) & (destination >= 0)
     table.refuse("flow", inside & (values < 0), _NEGATIVE)
     costs[origin[inside], destination[inside]] = values[inside]
-    return costs
+    return Skim(costs, naming)
 
 
 def _from_omx(omx: Omx, matrix: str, lookups: Sequence[str], zones: Sequence[str], costs: Floats) -> Floats:

@@ -36,6 +36,12 @@ def quote_formula(text: str) -> str:
     return f"'{text}" if re.match(_FORMULA, text) else text
 
 
+def list_names(names: Iterable[object]) -> str:
+    """The first dozen names of columns or matrices, quoted for a message."""
+    quoted = [repr(str(name)[:40]) for name in names]
+    return ", ".join(quoted[:12]) + (", ..." if len(quoted) > 12 else "")
+
+
 def header_key(name: object) -> str:
     return "_".join(unicodedata.normalize("NFKC", str(name)).lower().split())
 
@@ -82,11 +88,12 @@ class UserTable:
 
     def lacks(self, column: str) -> str:
         """The start of a message about a missing column."""
-        present = ", ".join(repr(str(header)[:40]) for header in self.frame.columns[:12])
-        more = ", ..." if len(self.frame.columns) > 12 else ""
-        return (
-            f"{self.name} has no column {self.aliases.get(column, column)!r}. Its columns: {present}{more}."
-        )
+        present = list_names(self.frame.columns)
+        return f"{self.name} has no column {self.aliases.get(column, column)!r}. Its columns: {present}."
+
+    def contents(self) -> str:
+        """A clause for messages, which lists the columns."""
+        return f"{self.name} has {list_names(self.frame.columns)}"
 
     def take(self, rows: Integers | Flags) -> Self:
         return replace(self, frame=self.frame.iloc[rows])

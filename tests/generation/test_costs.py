@@ -40,6 +40,58 @@ def test_long_square_and_omx_files_agree(tmp_path):
         np.testing.assert_allclose(generate(costs=tmp_path / name)[0], expected)
 
 
+def in_german(rows, **more):
+    return rows.set_axis(["von", "nach", "wert"], axis=1).assign(**more)
+
+
+@pytest.fixture(scope="module")
+def with_minutes():
+    return generate(costs=skim(MINUTES))[0]
+
+
+@pytest.mark.parametrize(
+    ("more", "columns"),
+    [({}, "von,nach"), ({}, "von,nach,wert"), ({"cost": 1}, "von,nach,wert")],
+)
+def test_columns_name_those_of_a_skim(more, columns, with_minutes):
+    costs = in_german(skim(MINUTES), **more)
+    np.testing.assert_array_equal(generate(costs=costs, columns=columns)[0], with_minutes)
+
+
+@pytest.mark.parametrize(("part", "columns"), [("", "taz,taz,car"), (":car", "taz,taz")])
+def test_columns_choose_among_the_lookups_of_a_skim(tmp_path, part, columns, with_minutes):
+    with openmatrix.open_file(path := tmp_path / "skims.omx", "w") as omx:
+        omx["car"], omx["walk"] = MINUTES, KM
+        for lookup, ids in {"reversed": IDS[::-1], "taz": IDS}.items():
+            omx.create_mapping(lookup, ids.astype("S"))
+    with pytest.raises(InputError, match="--columns ROWS,COLUMNS,car"):
+        generate(costs=f"{path}:car")
+    np.testing.assert_array_equal(generate(costs=f"{path}{part}", columns=columns)[0], with_minutes)
+
+
+def test_the_column_of_flows_is_never_taken_for_the_costs():
+    largest = table(TRUTH, TRUTH >= 50)
+    both = in_german(table(TRUTH), cost=MINUTES.ravel())
+    named = generate(observed=in_german(largest), costs=both, columns="von,nach,wert")[0]
+    np.testing.assert_array_equal(named, generate(observed=largest, costs=skim(MINUTES))[0])
+
+
+@pytest.mark.filterwarnings("ignore:Most pairs have no cost")
+@pytest.mark.parametrize("fewest", [1, 6])
+def test_a_skim_of_only_the_pairs_with_commuters_is_refused_unless_it_closes_the_others(fewest):
+    commuted = np.random.default_rng(0).poisson(TRUTH / 5) >= fewest
+    commuted |= np.eye(SIZE, dtype=bool)
+    with pytest.raises(InputError, match=r"lack \d+% of the short routes.* inf only where there is no route"):
+        generate(costs=skim(MINUTES, commuted))
+    flows = generate(costs=skim(np.where(commuted, MINUTES, np.inf)))[0]
+    np.testing.assert_array_equal(flows > 0, commuted)
+
+
+@pytest.mark.parametrize("listed", [MINUTES < 35, KM < 15])
+def test_a_skim_may_stop_at_some_cost_or_distance(listed):
+    np.testing.assert_array_equal(generate(costs=skim(MINUTES, listed))[0] > 0, listed)
+
+
 @pytest.mark.parametrize("mark", [np.inf, np.nan, 99999])
 def test_nobody_commutes_where_there_is_no_route(mark):
     costs = skim(np.where(WESTWARD, mark, MINUTES)).dropna()
@@ -92,6 +144,9 @@ def test_a_mean_in_another_unit_gets_a_warning():
         ({"mean_cost": 7000}, "--mean-cost 7000, in km, cannot be met"),
         ({"mean_cost": 1.5, **BOTH}, "--mean-cost 1.5, in km, cannot be met together with the other totals"),
         ({"costs": skim(MINUTES * ~WESTWARD)}, "are 0 from .* km apart"),
+        ({"costs": in_german(skim(MINUTES))}, "--columns ORIGIN,DESTINATION,COST"),
+        ({"costs": in_german(skim(MINUTES)), "columns": "von,nach,zeit"}, "no column 'zeit'"),
+        ({"costs": skim(MINUTES), "columns": "von,nach"}, "no file has them all. The costs has 'origin'"),
         ({"costs": skim(MINUTES[1:, 1:])}, "no costs for the zone 'z47'"),
         ({"costs": skim(np.where(WESTWARD, np.inf, KM)), "observed": table(TRUTH)}, "has no route for"),
         ({"costs": skim(np.where(WESTWARD | WESTWARD.T, np.inf, KM)), **BOTH}, "--costs has no route for"),

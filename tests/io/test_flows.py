@@ -160,7 +160,7 @@ def test_odd_lookups_beside_the_ids(lookups, columns):
 def test_rows_and_columns_may_have_their_own_lookups():
     write_omx("own.omx", {"o": NUMBERS, "d": NUMBERS[::-1]}, trips=MATRIX[:, ::-1])
     assert matrix_of("own.omx", columns="o,d,trips") == MATRIX.tolist()
-    assert read_skim("own.omx", IDS, columns="o,d").tolist() == MATRIX.tolist()
+    assert read_skim("own.omx", IDS, columns="o,d").costs.tolist() == MATRIX.tolist()
 
 
 def test_a_faulty_lookup_never_passes_in_silence(caplog):
@@ -209,7 +209,7 @@ def test_a_skim_in_any_layout_follows_the_zones():
         write_csv("long.csv", long),
         write_omx("s.omx", {"taz": NUMBERS}, time=MATRIX),
     ):
-        assert read_skim(source, ["0310", "0101"]).tolist() == [[0, 30], [0, 90]]
+        assert read_skim(source, ["0310", "0101"]).costs.tolist() == [[0, 30], [0, 90]]
         with pytest.raises(InputError, match="no costs for the zone '7'"):
             read_skim(source, ["101", "7"])
 

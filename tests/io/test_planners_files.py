@@ -113,7 +113,7 @@ def test_flow_columns_of_any_name():
     option = "--columns Wohnort,Arbeitsort,Pendler"
     assert json.loads(command(f"score truth.csv flows.csv {option} --json"))["cpc"] == 1
     assert WHOLE_MAP in command(f"map zones.csv truth.csv {option} -o map.html")
-    with pytest.raises(InputError, match="no file of flows has them all"):
+    with pytest.raises(InputError, match="no file has them all"):
         cpc("flows.csv", columns="Wohnort,Arbeitsort,Pendler")
 
 

@@ -11,6 +11,8 @@ from tests.generation.town import BOTH, as_points, changed, matrix, pairs, town
 
 ZONES = as_points(town())
 KM = distances_m(ZONES["lon"].to_numpy(), ZONES["lat"].to_numpy()).astype(float) / 1000
+IN_THREES = np.where(np.equal.outer(*[np.arange(12) // 3] * 2), KM, np.nan)
+EVERY_SEVENTH = np.arange(KM.size).reshape(KM.shape) % 7 == 0
 COUNTED = odpipe.generate(ZONES, integer=True)[["origin", "destination", "flow"]]
 SPARSE = pairs(("0001", "0001", 300), ("0001", "0002", 90), ("0003", "0002", 120), ("0004", "0001", 40))
 
@@ -105,6 +107,16 @@ def test_the_response_to_cost_is_that_of_the_base(power):
 
 def test_an_unchanged_skim_changes_no_flow():
     assert not odpipe.scenario(ZONES, ZONES, costs=listed(KM), future_costs=listed(KM)[::-1])["change"].any()
+
+
+@pytest.mark.parametrize("unusual", ["costs", "future_costs", "base_flows costs future_costs", "base_flows"])
+def test_columns_serve_whichever_files_have_them(unusual):
+    halved = KM.copy()
+    halved[:4] /= 2
+    files = {"base_flows": COUNTED, "costs": listed(KM), "future_costs": listed(halved)}
+    renamed = {name: files[name].set_axis(["von", "nach", "wert"], axis=1) for name in unusual.split()}
+    result = odpipe.scenario(ZONES, ZONES, **files | renamed, columns="von,nach,wert")
+    pd.testing.assert_frame_equal(result, odpipe.scenario(ZONES, ZONES, **files))
 
 
 def test_halving_some_costs_adds_commuters():
@@ -223,7 +235,15 @@ def test_ids_that_lost_their_zeros_are_the_same_zones():
         (ZONES[:2], {}, "lacks 10 of the base's 12 zones"),
         (SPLIT, {"jobs": False}, "redraw zones: residents of '0001' go, and '0001b'"),
         (MERGED, {"jobs": False}, "redraw zones: residents of '0001' go, and '0002'"),
-        (ZONES, {"costs": listed(KM), "future_costs": listed(KM)[:12]}, "lack 110 of the base's 132 routes"),
+        (ZONES, {"costs": listed(KM), "future_costs": listed(KM)[:12]}, "In the future: .* a plan changes"),
+        (
+            ZONES,
+            {"costs": listed(KM), "future_costs": listed(IN_THREES).dropna()},
+            "lack 108 of the base's 132",
+        ),
+        (ZONES, {"costs": listed(np.where(EVERY_SEVENTH, KM, np.inf))}, "close .* of the short routes"),
+        (ZONES, {"costs": listed(KM), "columns": "a,b"}, "no file has them all"),
+        (ZONES, {"base_flows": COUNTED, "columns": "origin,destination,n"}, "no file has them all"),
         (ZONES, {"costs": listed(KM)[::7]}, "of the short routes"),
         (ZONES, {"base_flows": COUNTED.eval("flow = flow // 20")}, "If they are a sample"),
         (ZONES, {"base_flows": COUNTED.nlargest(10, "flow")}, "largest flows only"),

@@ -42,7 +42,8 @@ def scenario(
     Args:
         base, future: The zones now and then, as for `odpipe.generate`. A zone keeps its id.
         base_flows: Today's matrix, in which an absent pair is 0. By default it is generated.
-        columns: The origin, destination and flow columns of `base_flows`, if their names are unusual.
+        columns: The origin, destination and flow columns of `base_flows`, if their names are unusual. The
+            skims share the first two, and the third is their cost if `base_flows` lack these columns.
         costs, future_costs: Skims in one unit. Without `future_costs`, `costs` serves both.
         future_layer, future_table: The future's own, if they are not `layer` and `table`.
         external: Add the commuters across the edge. Base flows with external zones always keep them.

@@ -9,13 +9,12 @@ from odpipe.area import Floats
 from odpipe.errors import InputError
 from odpipe.generation.scenarios.comparison import Comparison, State
 from odpipe.generation.scenarios.pivot import margins, solve_margins
+from odpipe.generation.skim import MOST_CLOSED, share_of_short
 
 # With a handful of zones the flows cannot show their power, and gravity's usual one counts as this much.
 _USUAL_POWER, _USUAL_WEIGHT = 1.2, 1e-3
 _LEAST_POWER = 0.2
 _MOST_MEDIAN_RATIO = 10
-# Cutting an area in two closes about half of its pairs.
-_MOST_CLOSED = 2 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +32,7 @@ class Costs:
     def of(cls, comparison: Comparison) -> Self:
         before, after = (_costs(state) for state in (comparison.base, comparison.future))
         if comparison.base.inputs.given.costs is not None:
-            _refuse_gaps(comparison.base.inputs.given.costs, comparison.base.area.distance_m)
+            _refuse_closed_base(comparison.base.inputs.given.costs, comparison.base.area.distance_m)
             _refuse_other_unit(before, after)
             _refuse_changes_only(before, after)
         between = (before > 0) & ~np.eye(len(before), dtype=bool)
@@ -79,25 +78,19 @@ def _costs(state: State) -> Floats:
     return state.spread(state.area.distance_m if costs is None else costs, np.nan)
 
 
-def _refuse_gaps(costs: Floats, distance_m: Floats) -> None:
-    """A skim of only the pairs with commuters hides their decay. One that stops at some cost does not."""
-    routes = np.isfinite(costs) & (distance_m > 0)
-    origins, destinations = (np.flatnonzero(routes.any(axis=axis)) for axis in (1, 0))
-    pairs = np.ix_(origins[:: 1 + len(origins) // 200], destinations)
-    routes, distance_m = routes[pairs], distance_m[pairs]
-    if routes.any():
-        short = (distance_m > 0) & (distance_m <= np.median(distance_m[routes]))
-        if (lacking := 1 - routes[short].mean()) > _MOST_CLOSED:
-            raise InputError(
-                f"The costs lack {lacking:.0%} of the short routes, as if they listed only the pairs with "
-                "commuters. An absent pair is closed, so give a skim of all pairs."
-            )
+def _refuse_closed_base(costs: Floats, distance_m: Floats) -> None:
+    """A skim that opens only the pairs with commuters hides how their flows fall off with cost."""
+    if (closed := share_of_short(np.isinf(costs), costs, distance_m)) > MOST_CLOSED:
+        raise InputError(
+            f"The costs close {closed:.0%} of the short routes, as if only the pairs with commuters had one. "
+            "Give a skim of all pairs."
+        )
 
 
 def _refuse_changes_only(before: Floats, after: Floats) -> None:
     routes = np.isfinite(before) & ~np.isnan(after)
     np.fill_diagonal(routes, False)
-    if (closed := np.isinf(after[routes]).sum()) > _MOST_CLOSED * routes.sum():
+    if (closed := np.isinf(after[routes]).sum()) > MOST_CLOSED * routes.sum():
         raise InputError(
             f"The future costs lack {closed:,} of the base's {routes.sum():,} routes, which would close "
             "them. List all pairs, also those that do not change."

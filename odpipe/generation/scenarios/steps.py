@@ -1,7 +1,9 @@
 """The steps from two sets of zones to their flows and the change between them."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,7 +12,7 @@ import numpy as np
 from odpipe.errors import InputError
 from odpipe.generation.balancing import BalanceError
 from odpipe.generation.external import check_external
-from odpipe.generation.inputs import Inputs, input_paths, read_inputs
+from odpipe.generation.inputs import input_paths, read_inputs
 from odpipe.generation.model_choice import choose_model
 from odpipe.generation.request import Request
 from odpipe.generation.scenarios.agreement import check_agreement
@@ -19,9 +21,11 @@ from odpipe.generation.scenarios.comparison import Comparison
 from odpipe.generation.scenarios.forecast import forecast
 from odpipe.generation.scenarios.mismatches import refuse_empty_counts
 from odpipe.generation.scenarios.summary import label_of
-from odpipe.io.flows import EXTERNAL, FlowSource, read_flows
+from odpipe.generation.skim import read_costs
+from odpipe.io.flows import EXTERNAL, FlowSource, FlowTable, PairFile, read_flows, require_columns
 from odpipe.io.matrix import Flows
 from odpipe.io.pairs import Columns
+from odpipe.io.skims import skim_columns
 from odpipe.io.sources import TableSource, file_of
 from odpipe.io.zones import ZoneSource
 
@@ -53,8 +57,10 @@ class Scenario:
             raise InputError(
                 "--future-costs needs --costs, the base's skim in the same unit, to compare with."
             )
-        if columns is not None and base_flows is None:
-            raise InputError("--columns names the columns of --base-flows. Give that file, or leave it out.")
+        if columns is not None and base_flows is None and options["costs"] is None:
+            raise InputError(
+                "--columns names the columns of --base-flows or --costs. Give such a file, or leave it out."
+            )
         own = {"costs": future_costs, "table": future_table, "layer": future_layer}
         later: dict[str, Any] = options | {name: value for name, value in own.items() if value is not None}
         return cls(Request(base, **options), Request(future, **later), base_flows, columns)
@@ -67,10 +73,9 @@ class Scenario:
 
 def make_scenario(scenario: Scenario) -> Flows:
     """The columns `base`, `flow` and `change`, on the zones of both states."""
-    comparison = Comparison.of(_read(scenario.base, "base"), _read(scenario.future, "future"))
+    comparison, flows = _read(scenario)
     chosen, listed = choose_model(scenario.base.model), None
-    if scenario.base_flows is not None:
-        flows = read_flows(scenario.base_flows, "The base flows", columns=scenario.columns, zeros=False)
+    if flows:
         listed = listed_base(flows, comparison)
         if not listed.matrix.diagonal().any():
             comparison = comparison.without_diagonal()
@@ -96,11 +101,35 @@ def make_scenario(scenario: Scenario) -> Flows:
     return Flows(zones, lon, lat, {"base": before, "flow": after, "change": after - before}, label=label)
 
 
-def _read(request: Request, state: str) -> Inputs:
+def _read(scenario: Scenario) -> tuple[Comparison, FlowTable | None]:
+    """Both states and the base flows. Skims come last, as the flows decide what `--columns` says of them."""
+    requests, columns = {"base": scenario.base, "future": scenario.future}, scenario.columns
+    states = {}
+    for state, request in requests.items():
+        with _errors_in(state):
+            states[state] = read_inputs(replace(request, costs=None))
+            refuse_empty_counts(states[state])
+    flows = None
+    files: list[PairFile] = []
+    if scenario.base_flows is not None:
+        flows = read_flows(scenario.base_flows, "The base flows", columns=columns, or_usual=True, zeros=False)
+        files.append(flows)
+        columns = skim_columns(columns, flows)
+    for state, request in requests.items():
+        if request.costs is not None:
+            inputs = states[state]
+            with _errors_in(state):
+                skim = read_costs(request.costs, inputs.area, columns)
+            states[state] = inputs._replace(given=replace(inputs.given, costs=skim.costs))
+            files.append(skim)
+    require_columns(scenario.columns, *files)
+    return Comparison.of(**states), flows
+
+
+@contextmanager
+def _errors_in(state: str) -> Iterator[None]:
     """One file may serve both states, and a DataFrame has no name, so an error names the state."""
     try:
-        inputs = read_inputs(request)
-        refuse_empty_counts(inputs)
+        yield
     except InputError as error:
         raise InputError(f"In the {state}: {error}") from None
-    return inputs
