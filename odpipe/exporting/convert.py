@@ -18,7 +18,7 @@ from odpipe.io.ids import match_ids
 from odpipe.io.labels import Label, is_synthetic
 from odpipe.io.matrix import Flows
 from odpipe.io.numbering import is_external
-from odpipe.io.sources import TableSource, file_of
+from odpipe.io.sources import TableSource, files_among
 from odpipe.io.squares import CellTable
 from odpipe.io.write_square import write_square
 from odpipe.io.zones import Zones, read_zones
@@ -52,8 +52,7 @@ class Conversion:
 def convert(job: Conversion) -> Flows:
     """Write the output, and return what it holds."""
     path, kind = Path(job.output), _format(job)
-    sources = (job.zones, job.flows, job.network)
-    inputs = [file_of(source) for source in sources if isinstance(source, str | os.PathLike)]
+    inputs = files_among(job.zones, job.flows, job.network)
     period = sumo.Period.of(job.hour, job.share)
     (sumo.check_outputs if kind == "sumo" else check_output)(path, inputs)
     zones = read_zones(
@@ -75,6 +74,7 @@ def convert(job: Conversion) -> Flows:
 
 
 def describe(flows: Flows, output: Path) -> str:
+    """What the command prints about the file that it wrote."""
     if "sumo" in flows.label:
         return sumo.describe(flows, output)
     pairs, total = np.count_nonzero(flows.matrix), flows.matrix.sum()

@@ -39,6 +39,7 @@ class Period(NamedTuple):
 
     @classmethod
     def of(cls, hour: float | None, share: float | None) -> Self:
+        """Check `--hour` and `--share`. By default every commuter drives, in the hour from 08:00."""
         period = cls(8 if hour is None else hour, 1 if share is None else share)
         if not 0 <= period.hour < 24:
             raise InputError(f"--hour is {hour:g}, and must be from 0 to below 24, such as 7.5 for 07:30.")
@@ -48,6 +49,7 @@ class Period(NamedTuple):
 
 
 def taz_path(relations: Path) -> Path:
+    """The file of zones that goes beside the file of trips."""
     return relations.with_suffix(".taz.xml")
 
 
@@ -90,6 +92,7 @@ def write_demand(zones: Zones, flows: Flows, period: Period, network: Path | Non
 
 
 def describe(vehicles: Flows, path: Path) -> str:
+    """What the command prints about the two files that it wrote."""
     about = vehicles.label["sumo"]
     start = "{:02}:{:02}".format(*divmod(round(about["hour"] * 60), 60))
     return (

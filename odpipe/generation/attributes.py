@@ -16,7 +16,7 @@ _STAYERS_PER_RESIDENT = {"jobs": 0.18, "people": 0.4}
 
 
 def read_population(table: UserTable, column: str | None) -> Floats | None:
-    """None if the table has none and no column is named."""
+    """Each zone's residents, or None if the table has no column `population` and no other is named."""
     if column is None and table.find("population") is None:
         return None
     table.column(column or "population", "--population")

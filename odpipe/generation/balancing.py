@@ -15,6 +15,7 @@ from odpipe.generation.projection import LAST_TOLERANCE, Constraint, DistrictFlo
 
 TOLERANCE = 1e-12
 _ROUNDS = 300
+# Anderson acceleration mixes this many earlier rounds, and changes a log factor by at most this much more.
 _MEMORY = 12
 _FULL_REACH = 3.0
 

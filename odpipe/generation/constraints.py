@@ -57,7 +57,7 @@ class Constraints(NamedTuple):
         return Constraints(rows, columns, total, districts, mean)
 
     def meet(self, matrix: Floats, fixed: Pairs | None = None, tolerance: float = TOLERANCE) -> Floats:
-        """In place. The `fixed` pairs get their flows, and the others share what is left."""
+        """Balance `matrix` in place. The `fixed` pairs get their flows, and the others share what is left."""
         try:
             return self._meet_around(matrix, fixed, tolerance)
         except BalanceError:
@@ -105,7 +105,7 @@ class Constraints(NamedTuple):
 
 
 def _left(limits: Floats | None, index: Integers, flow: Floats) -> Floats | None:
-    """NaN stays NaN."""
+    """What the flows leave of each limit. `index` gives each flow's limit, and an unknown one stays NaN."""
     if limits is None:
         return None
     left = limits - np.bincount(index, flow, len(limits))

@@ -38,6 +38,7 @@ def usual_counts(area: Area) -> Counts:
 
 
 def parse_counts(text: str) -> Counts:
+    """The value of `--counts`, in any letter case."""
     for counts in MEANINGS:
         if str(text).lower() == counts:
             return counts

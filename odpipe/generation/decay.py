@@ -7,6 +7,7 @@ from odpipe.generation.balancing import BalanceError, balance
 from odpipe.generation.costs import mean_of
 from odpipe.generation.projection import MeanCost
 
+# The relative error that the sums and the mean may keep.
 _ROUGHLY = 1e-3
 
 

@@ -42,12 +42,12 @@ _LUMP = 0.1
 
 
 class Doubts(NamedTuple):
-    """Of the prior, given all that is known.
+    """The uncertainty of the prior, given all that is known, as standard deviations of logs.
 
     Attributes:
         correction: The deviations of the smooth correction.
-        total: That of the log of the total.
-        ceiling_shape: The negative binomial's, for a list that is complete above a ceiling.
+        total: The deviation of the log of the total.
+        ceiling_shape: The negative binomial's shape, for a list that is complete above a ceiling.
     """
 
     correction: CalibrationConfig

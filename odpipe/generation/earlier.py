@@ -15,6 +15,7 @@ from odpipe.generation.model_choice import Chosen
 from odpipe.generation.summary import figures_of, scope
 from odpipe.io.matrix import Flows
 
+# The range in which the gamma distribution's shape is searched. At the top, only the model counts.
 _SHAPES = (0.1, 1000)
 
 

@@ -93,7 +93,7 @@ def taking_part(area: Area, given: Evidence) -> Flags:
 
 
 def _inhabited(area: Area, given: Evidence) -> Area:
-    """With one resident where only a flow shows that a zone is no field, so that it gets a share."""
+    """The area with one resident in each zone that only a flow shows to be in use, so that it gets flows."""
     features = area.features.copy()
     features[~occupied(area, given.origins.limits, given.destinations.limits), 0] = 1
     return replace(area, features=features)

@@ -10,6 +10,7 @@ from odpipe.io.table import UserTable
 
 
 def check_external(area: Area, given: Evidence, table: UserTable) -> None:
+    """Refuse `--external` unless the commuters across the edge follow from workers and jobs."""
     if given.origins.bounds is None or given.destinations.bounds is None:
         raise InputError(
             "--external needs each zone's workers and jobs, with those that cross the edge. Add columns of "

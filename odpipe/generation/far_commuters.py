@@ -12,6 +12,7 @@ from odpipe.generation.costs import mean_of
 from odpipe.generation.evidence import Evidence
 from odpipe.generation.projection import MeanCost, membership
 
+# The shares of far commuters that are tried.
 _SHARES = np.linspace(0, 0.05, 101)
 
 

@@ -1,6 +1,5 @@
 """A request's zones as an area, with the evidence about its flows."""
 
-import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +17,7 @@ from odpipe.generation.flow_files import with_flow_files
 from odpipe.generation.request import Request
 from odpipe.generation.totals import read_totals
 from odpipe.io.labels import is_synthetic
-from odpipe.io.sources import file_of
+from odpipe.io.sources import files_among
 from odpipe.io.table import UserTable
 from odpipe.io.zones import read_zones
 from odpipe.states import SAMPLE_STATE
@@ -36,15 +35,9 @@ class Inputs(NamedTuple):
 
 def input_paths(request: Request) -> list[Path]:
     """The files that a request reads. A county's `od` counts even if absent: nothing may pose as it."""
-    sources = (
-        request.zones,
-        request.table,
-        request.observed,
-        request.survey,
-        request.district_flows,
-        request.costs,
+    paths = files_among(
+        request.zones, request.table, request.observed, request.survey, request.district_flows, request.costs
     )
-    paths = [file_of(source) for source in sources if isinstance(source, str | os.PathLike)]
     if request.county is not None:
         from odpipe.settings import load_settings
         from odpipe.storage.schemas import SCHEMAS

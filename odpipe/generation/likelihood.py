@@ -138,7 +138,7 @@ class Total(NamedTuple):
         return float(gap**2 / 2)
 
     def add_information(self, log_mean: Floats, information: Floats) -> None:
-        """It says next to nothing of any one pair."""
+        """Adds nothing, since the total says next to nothing of any one pair."""
 
 
 class Terms(NamedTuple):

@@ -30,6 +30,7 @@ _FEWEST_PAIRS = 5
 _BINS = np.arange(-12, 8, 0.2)
 _SHIFTS, _SLOPES = np.arange(-2, 2.01, 0.1), np.array([1.1, 1.4, 1.8, 2.4, 3.2, 4.5])
 _SHARES_LISTED = np.r_[1, 0.95, 0.9 * 0.8 ** np.arange(40)]
+# How far the log of the model's total may be off, as a standard deviation.
 _LEVEL_DEVIATION = 0.4
 # How much better, in log-likelihood, a part of the large flows may explain a list than all of them do. The
 # model's own errors add to that with the root of the pairs; more is forgiven where the list's form is a sign.
@@ -39,8 +40,10 @@ _LONG_LIST = 300
 _MOST_ORIGINS = 400
 # A pair that is expected at this multiple of a list's smallest flow is seldom below it.
 _SURELY_LISTED = 2.5
+# Up to this share of the zones may be prisons or barracks, whose residents do not commute.
 _ODD_ZONES = 0.04
 
+# This many flows just above the smallest, with none below it, show a cut.
 _ABRUPT_START = 10
 _FEWEST_TO_REFUSE = 30
 _LEAST_SHARE_OF_EXPECTED = 0.2

@@ -14,6 +14,8 @@ from odpipe.models.base import Model
 
 
 class Chosen(NamedTuple):
+    """A model, its name for labels, its measured errors if it has any, and whether its data was synthetic."""
+
     model: Model[Any]
     name: str
     measured: Measured | None

@@ -19,6 +19,7 @@ from odpipe.models.inputs.pairs import residents
 _SMALLEST_FLOW = 1e-9
 # A zone that the evidence leaves empty keeps this much of its sums, so that the model gives it a pattern.
 _SHARE_KEPT = 1e-3
+# The relative error that the second prior's sums may keep.
 _ROUGHLY = 1e-3
 
 

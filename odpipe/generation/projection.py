@@ -20,6 +20,7 @@ Constraint = Literal["row", "column", "district", "cost"]
 
 # Near enough, where rounding errors in the targets themselves allow no better.
 LAST_TOLERANCE = 1e-8
+# The search ends after this many rounds that have not cut the error by a fifth.
 _PATIENCE = 20
 # Fitting the rows and columns once more costs a small part of a round, and these save a round or two.
 _MORE_FITS = 4

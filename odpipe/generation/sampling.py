@@ -10,11 +10,13 @@ from odpipe.generation.projection import sums_by
 
 # Weights expand to the whole area if their sum is within this factor of the model's total.
 _FURTHEST_TOTAL = 5
+# Weights with a smaller mean only balance the sample, and say nothing of the total.
 _LEAST_EXPANSION = 1.5
 # An origin's usual weight starts from the survey's, as if that were seen this many times.
 _PRIOR_RESPONDENTS = 5
 # The variance of the sampling rate between zones above which a survey covers only a part of the area.
 _MOST_UNEVENNESS = 0.1
+# Variances of the factors by which the model misses a zone's sum: without counts, and at most with jobs.
 _DOUBT_OF_OUTFLOWS, _DOUBT_OF_JOBS = 0.15, 0.3
 
 

@@ -25,6 +25,7 @@ from odpipe.models.base import Model
 
 
 def make_flows(request: Request) -> Flows:
+    """Read the request's files, estimate the matrix, and label it with what was used and what to check."""
     area, given, table, columns, synthetic = read_inputs(request)
     if request.external:
         check_external(area, given, table)

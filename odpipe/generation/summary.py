@@ -22,7 +22,7 @@ _FURTHEST_MEAN = 2
 
 
 def figures_of(matrix: Floats, area: Area, given: Evidence) -> dict[str, Any]:
-    """Of the flows inside the area. A figure that would divide by 0 is None."""
+    """Figures to check, about the flows inside the area. A figure that would divide by 0 is None."""
     total, stayers = float(matrix.sum()), matrix.diagonal()
     summed_m = mean_of(area.distance_m, matrix) * total + float(stayers @ inside_m(area))
     figures = {
@@ -44,6 +44,7 @@ def _ratio(part: float, whole: float) -> float | None:
 
 
 def scope(area: Area, *, external: bool, origin: str = "by a model, not observed") -> str:
+    """Two sentences for the label, on what the flows count and whom they leave out."""
     edge = "are in the zone external" if external else "are left out"
     return (
         f"Generated {origin}. The flows count {MEANINGS[area.counts]}, of those who "
@@ -95,6 +96,10 @@ def warning(
     given: Evidence,
     own_mean_cost: float | None = None,
 ) -> str | None:
+    """The reasons to doubt a result, as sentences, or None.
+
+    `own_mean_cost` is in the unit of `--mean-cost`.
+    """
     doubts = [
         f"{side.filled:,} cells of {side.bounds_column!r} are empty, and got the median count per resident; "
         "write 0 where there are none."
@@ -132,8 +137,12 @@ def describe(label: dict[str, Any]) -> str:
         f"{figures['commuters']:,.0f} commuters in {figures['zones']:,} zone{'s' * (figures['zones'] > 1)}.",
         *_checks(figures, label["given"]),
         f"Model: {label['model']}",
-        f"Columns used: {_listed(label['features']) or 'none; population is inferred'}",
-        *([f"Columns that this model cannot use: {_listed(label['ignored'])}"] if label["ignored"] else []),
+        f"Columns used: {first_names(label['features']) or 'none; population is inferred'}",
+        *(
+            [f"Columns that this model cannot use: {first_names(label['ignored'])}"]
+            if label["ignored"]
+            else []
+        ),
         f"Given: {given}"
         if given
         else "No totals were given, so the number of commuters is an estimate too.",
@@ -180,6 +189,7 @@ def _errors(similar: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
+def first_names(names: list[str], shown: int = _NAMES_SHOWN) -> str:
+    """For a line of text: `a, b, c and 12 more`."""
+    more = f" and {len(names) - shown:,} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more

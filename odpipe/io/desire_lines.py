@@ -20,6 +20,7 @@ _STUB_DEGREES = 1e-6
 
 
 def write_desire_lines(flows: Flows, label: Label, path: Path) -> None:
+    """Write the `MAX_LINES` largest flows as lines on WGS 84, and warn of the commuters that have none."""
     (origin, destination, values), drawable, outside = _largest_pairs(flows)
     notes = {}
     if drawable > MAX_LINES:

@@ -40,7 +40,7 @@ def check_size(path: Path, zones: int, *, square: bool = False) -> None:
 
 
 def write_flows(flows: Flows, path: Path) -> None:
-    """A failure leaves the earlier file, and its label, as they were."""
+    """Write in the format that the extension names. A failure leaves the earlier file and its label."""
     check_size(path, len(flows.zones))
     label = _label(flows)
     replace_file(path, partial(_WRITERS[path.suffix.lower()], flows, label), label, FLOWS_LAYER)

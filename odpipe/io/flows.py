@@ -153,7 +153,7 @@ def read_survey(
 
 
 def require_columns(columns: Columns, *files: PairFile) -> None:
-    """One `--columns` serves all files of a command. If it fits none of them, it is mistyped."""
+    """Refuse a `--columns` that fits none of a command's files: it serves them all, so it is mistyped."""
     if (names := parse_columns(columns)) and not any(file.naming.matched for file in files):
         if not files:
             raise InputError(
@@ -175,6 +175,7 @@ def read_ends(table: UserTable) -> tuple[pd.Categorical, pd.Categorical]:
 def refuse_repeats(
     table: UserTable, origin: pd.Categorical, destination: pd.Categorical, remedy: str
 ) -> None:
+    """Raise about the first row whose pair came before. `remedy` ends the message."""
     width = len(destination.categories)
     pair = origin.codes.astype(np.int32 if len(origin.categories) * width < 2**31 else np.int64)
     pair *= width

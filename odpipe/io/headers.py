@@ -68,6 +68,7 @@ def without_surroundings(table: UserTable) -> UserTable:
 
 
 def starts_note(cell: str) -> bool:
+    """Whether a cell begins as a footnote does, such as `Source:` or `* provisional`."""
     return bool(re.fullmatch(_NOTE_START, cell))
 
 

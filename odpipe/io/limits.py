@@ -14,6 +14,7 @@ _BLOCK_BYTES = 1 << 20
 
 
 def refuse_past(limit: int | None, count: int, name: object) -> None:
+    """Raise if the table `name` has more zones than `limit`. None is no limit."""
     if limit is not None and count > limit:
         raise InputError(
             f"{name} has more than {limit:,} zones, the most that this command takes. "

@@ -46,7 +46,7 @@ class Flows:
     zones: tuple[str, ...]
     lon: Floats
     lat: Floats
-    values: Columns | Floats
+    values: Columns
     observed: Flags | None = None
     integer: bool = False
     intervals: Callable[[Integers, Integers], tuple[Floats, Floats]] | None = None
@@ -77,28 +77,23 @@ class Flows:
         return cls(tuple(zones), lon, lat, values, label=label, pairs=pairs)
 
     @property
-    def stored(self) -> Columns:
-        """The columns that are held in memory. One bare matrix is the column `flow`."""
-        return self.values if isinstance(self.values, Mapping) else {"flow": self.values}
-
-    @property
     def matrix(self) -> Floats:
         """The column `flow`: (N, N), or a value for each of `pairs`."""
-        return self.stored["flow"]
+        return self.values["flow"]
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return (*self.stored, "low", "high") if self.intervals else tuple(self.stored)
+        return (*self.values, "low", "high") if self.intervals else tuple(self.values)
 
     def rows(self) -> Iterator[Rows]:
         """All of `pairs`, or else the pairs that are observed or not 0 in some column, in bounded pieces."""
         if self.pairs:
             for start in range(0, max(len(self.matrix), 1), _CELLS_PER_BLOCK):
                 piece = slice(start, start + _CELLS_PER_BLOCK)
-                values = {name: self._typed(column[piece]) for name, column in self.stored.items()}
+                values = {name: self._typed(column[piece]) for name, column in self.values.items()}
                 yield Rows(self.pairs[0][piece], self.pairs[1][piece], values)
             return
-        matrices = [*self.stored.values(), *([] if self.observed is None else [self.observed])]
+        matrices = [*self.values.values(), *([] if self.observed is None else [self.observed])]
         for piece in row_blocks(len(self.zones), _CELLS_PER_BLOCK):
             listed = reduce(np.logical_or, (matrix[piece] != 0 for matrix in matrices))
             origin, destination = np.nonzero(listed)
@@ -118,7 +113,7 @@ class Flows:
         place = np.empty_like(destinations)
         place[destinations] = np.arange(len(destinations))
         blocks = {}
-        for name, column in self.stored.items():
+        for name, column in self.values.items():
             values = self._typed(column[taken])
             blocks[name] = np.zeros((len(origins), len(destinations)), values.dtype)
             blocks[name][row, place[destination[taken]]] = values
@@ -143,7 +138,7 @@ class Flows:
 
     def _cells(self, origin: Integers, destination: Integers) -> Columns:
         """Dense flows' `columns` for the pairs of two arrays that broadcast against each other."""
-        values = {name: matrix[origin, destination] for name, matrix in self.stored.items()}
+        values = {name: matrix[origin, destination] for name, matrix in self.values.items()}
         if self.intervals:
             flow, (low, high) = values["flow"], self.intervals(origin, destination)
             if self.integer:

@@ -67,6 +67,7 @@ def marks_of_numbers(text: pd.Series) -> set[str]:
 
 
 def doubtful(text: pd.Series) -> pd.Series:
+    """Which cells, such as 2.415, may be either thousands or a fraction."""
     return text.str.fullmatch(_DOUBTFUL)
 
 

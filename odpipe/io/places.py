@@ -48,6 +48,7 @@ class Place:
 
 
 def place_names(folder: Path) -> list[str]:
+    """The subfolders that are not hidden, sorted."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give one that has a subfolder for each place.")
     names = sorted(path.name for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))

@@ -136,6 +136,7 @@ class Omx:
 
 @contextmanager
 def open_omx(path: Path) -> Iterator[Omx]:
+    """Open a file for reading. A fault of the file, also inside the block, becomes an `InputError`."""
     import h5py
 
     if not path.exists():

@@ -37,6 +37,11 @@ def file_of(source: str | os.PathLike[str]) -> Path:
     return file_of(path) if part else path
 
 
+def files_among(*sources: object) -> list[Path]:
+    """The files of those sources that are paths, as opposed to DataFrames, areas or None."""
+    return [file_of(source) for source in sources if isinstance(source, str | os.PathLike)]
+
+
 def zip_members(path: Path) -> list[PurePosixPath]:
     """The files and folders of an archive, without the copies that macOS adds."""
     with zipfile.ZipFile(path) as archive:
@@ -80,6 +85,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 
 def unreadable(path: Path, reason: str) -> NoReturn:
+    """Raise the `InputError` about a file that cannot be read. `reason` has no full stop at its end."""
     raise InputError(f"Cannot read {path}: {reason}.") from None
 
 

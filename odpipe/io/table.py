@@ -43,10 +43,12 @@ def list_names(names: Iterable[object]) -> str:
 
 
 def header_key(name: object) -> str:
+    """What the spellings of one column's name have in common: `Land Area` and `land_area` give the same."""
     return "_".join(unicodedata.normalize("NFKC", str(name)).lower().split())
 
 
 def are_totals(labels: pd.Series | pd.Index) -> Flags:
+    """Which labels, such as `Total` or `Summe`, name a sum and not a zone."""
     return np.asarray(labels.astype("str").str.strip().str.fullmatch(_TOTAL), dtype=bool)
 
 
@@ -77,6 +79,7 @@ class UserTable:
         return matches[0] if matches else None
 
     def first_of(self, columns: Iterable[str]) -> str | None:
+        """The first of these names that the table has, or None."""
         return next((column for column in columns if self.find(column) is not None), None)
 
     def column(self, column: str, option: str | None = None) -> pd.Series:
@@ -96,6 +99,7 @@ class UserTable:
         return f"{self.name} has {list_names(self.frame.columns)}"
 
     def take(self, rows: Integers | Flags) -> Self:
+        """The table with only those rows. Messages still give each its original number."""
         return replace(self, frame=self.frame.iloc[rows])
 
     def without_totals(self, *id_columns: str) -> Self:
@@ -156,6 +160,7 @@ class UserTable:
         return values
 
     def counts(self, column: str, *, allow_empty: bool = False, unit: Unit = "count") -> Floats:
+        """As `numbers`, and none may be negative."""
         values = self.numbers(column, allow_empty=allow_empty, unit=unit)
         self.refuse(column, values < 0, "is negative; a count is 0 or more")
         return values

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from odpipe.errors import InputError
 from odpipe.io.exports import check_output
-from odpipe.io.sources import file_of
+from odpipe.io.sources import files_among
 from odpipe.io.write_zones import check_zones_output
 from odpipe.io.zones import ZoneSource
 from odpipe.settings import split_codes
@@ -45,7 +45,7 @@ class Request:
             raise InputError("Give either a file of zones or --area, such as --area cbsa:39300.")
         if self.zones is not None and self.level is not None:
             raise InputError("--level chooses the zones of an --area. Leave it out with a file of zones.")
-        inputs = [file_of(self.zones)] if isinstance(self.zones, str | os.PathLike) else []
+        inputs = files_among(self.zones)
         if self.output:
             check_output(self.output, inputs)
         if self.zones_output:

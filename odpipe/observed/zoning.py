@@ -44,6 +44,7 @@ def some(zones: Sequence[str]) -> str:
 
 
 def named(states: Sequence[State]) -> str:
+    """For a message: `Maine, Ohio and Utah`."""
     *others, last = (state.name for state in states)
     return f"{', '.join(others)} and {last}" if others else last
 

@@ -18,6 +18,8 @@ _CHUNKS = [CELLS[start : start + _CELLS_PER_REQUEST] for start in range(0, len(C
 
 @dataclass(frozen=True)
 class AcsApi:
+    """A state's estimates of one year, in as many requests as the API's limit on names needs."""
+
     state: State
     year: int
     key: str = field(repr=False)
@@ -43,6 +45,7 @@ class AcsApi:
 
 
 def read_answer(path: Path, cells: Sequence[str]) -> Estimates:
+    """The estimates of `cells` in a kept answer. Raises `ValueError` if it lacks any."""
     try:
         header, *rows = json.loads(path.read_bytes())
         columns = dict(zip(header, zip(*rows, strict=True), strict=True))

@@ -21,6 +21,7 @@ class Estimates(NamedTuple):
 
 
 def parse_estimates(tracts: Sequence[str], columns: Mapping[str, Text]) -> Estimates:
+    """Columns of text as numbers, with NaN for the Bureau's marks of a missing value."""
     if len(set(tracts)) < len(tracts):
         raise ValueError("it lists a tract twice")
     return Estimates(tracts, {cell: _numbers(values) for cell, values in columns.items()})

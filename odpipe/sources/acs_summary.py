@@ -147,7 +147,7 @@ class SequenceFiles:
 
 
 def read_layout(lookup: Path) -> Layout:
-    """Sequences and positions change from year to year."""
+    """Where the year's lookup puts each cell. Sequences and positions change from year to year."""
     layout: Layout = {}
     for row in _rows(lookup.read_bytes()):
         if len(row) > 4 and row[1] in TABLES and row[4].strip().isdigit():

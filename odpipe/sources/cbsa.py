@@ -25,6 +25,7 @@ def list_file(year: int) -> Remote:
 
 
 def any_among(codes: Iterable[str]) -> bool:
+    """Whether any of the codes names a CBSA, as `cbsa:39300` does."""
     return any(code.startswith(PREFIX) for code in codes)
 
 

@@ -26,6 +26,7 @@ def extract_urls(state: State, day: OsmDate) -> tuple[str, str]:
 
 
 def extract_url(state: State, day: OsmDate) -> str:
+    """Today's address of the state's extract of that day."""
     return extract_urls(state, day)[0]
 
 

@@ -69,7 +69,7 @@ for _name in ("connection", "connectionpool", "poolmanager", "response", "util.r
 
 
 def hide_key(text: bytes, key: str | None) -> bytes:
-    """Servers quote the request in their error pages."""
+    """`text` with stars for the API key, since servers quote the request in their error pages."""
     return text.replace(quote(key).encode(), b"***").replace(key.encode(), b"***") if key else text
 
 
@@ -276,6 +276,7 @@ def refuse_firewall_page(address: str, opening: bytes) -> bytes:
 
 
 def broken_off(url: str) -> FaultError:
+    """The error for a body that ended early. `Http.persist` tries again after it."""
     return FaultError(f"The download of {url} broke off. Run again, or set ODPIPE_MIRROR to a copy.")
 
 

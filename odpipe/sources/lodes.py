@@ -29,7 +29,10 @@ JOB_TYPES = {
 
 
 def version(year: int) -> str:
-    """LODES8 restates earlier years on 2020's blocks, which would half match those years' tracts."""
+    """The LODES version to read for a year.
+
+    LODES8 restates earlier years on 2020's blocks, which would half match those years' tracts.
+    """
     return "LODES7" if year < 2020 else "LODES8"
 
 
@@ -39,14 +42,17 @@ def od_url(state: State, year: int, job_type: str, part: Part = "main", blocks_o
 
 
 def crosswalk_url(state: State, year: int) -> str:
+    """The table of a state's blocks, in the LODES version that serves `year`."""
     return f"{_folder(state, year)}/{state.postal.lower()}_xwalk.csv.gz"
 
 
 def checksums_url(state: State, year: int) -> str:
+    """The state's one list of checksums, which formats before 8.5 have."""
     return f"{_folder(state, year)}/lodes_{state.postal.lower()}.sha256sum"
 
 
 def own_checksum_url(url: str) -> str:
+    """The checksum beside a file, which formats from 8.5 on have."""
     return f"{url.removesuffix('.gz')}.sha256sum"
 
 
@@ -59,6 +65,8 @@ def od_file(
 
 
 def crosswalk_file(downloader: Downloader, state: State, year: int) -> Remote:
+    """The state's crosswalk, with the check of its columns and its checksum."""
+
     def check(path: Path) -> None:
         columns = {BLOCK_COLUMNS[version(year)], "trct"}
         _check(downloader, crosswalk_url(state, year), checksums_url(state, year), columns, path)
@@ -68,6 +76,7 @@ def crosswalk_file(downloader: Downloader, state: State, year: int) -> Remote:
 
 
 def has_year(downloader: Downloader, state: State, year: int, job_type: str) -> bool:
+    """Whether the state's `main` file of that year exists. This asks the source for its first bytes."""
     try:
         downloader.opening(od_url(state, year, job_type))
     except NotFoundError:
@@ -76,6 +85,7 @@ def has_year(downloader: Downloader, state: State, year: int, job_type: str) -> 
 
 
 def has_rows(path: Path) -> bool:
+    """Whether a gzipped CSV has anything below its header."""
     with gzip.open(path) as file:
         file.readline()
         return bool(file.read(1024).strip())

@@ -61,6 +61,7 @@ def download_pois(downloader: Downloader, polygons: Shapes, day: OsmDate, path: 
 
 
 def require_server(downloader: Downloader) -> None:
+    """Refuse a mirror that is a folder, since it can answer no query."""
     if not downloader.route(URL).startswith(("http://", "https://")):
         raise SettingError("Overpass is a server, but ODPIPE_MIRROR is a folder. Unset it, or read extracts.")
 
@@ -72,6 +73,7 @@ def question_digest() -> str:
 
 
 def read_pois(path: Path) -> Pois:
+    """The POIs that `download_pois` wrote. A damaged file is removed, so that the next run asks again."""
     try:
         table = pq.read_table(path, columns=list(Pois._fields))
     except (OSError, ValueError):

@@ -15,6 +15,7 @@ class GaveUpError(ValueError):
 
 
 def osmnx_tags() -> dict[str, bool | str | list[str]]:
+    """The POIs' tags as osmnx takes them: by key, the values that count, or True if any does."""
     return {key: (key, ANY) in CATEGORY_OF or [v for k, v in CATEGORY_OF if k == key] for key in KEYS}
 
 

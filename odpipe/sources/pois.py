@@ -35,6 +35,7 @@ def at_centroids(shapes: Shapes, categories: Sequence[int]) -> Pois:
 
 
 def concatenate(parts: Sequence[Pois]) -> Pois:
+    """The POIs of all parts, in their order."""
     return Pois(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 

@@ -39,6 +39,7 @@ class County(NamedTuple):
 
 
 def check_archive(path: Path) -> None:
+    """Raises `ValueError` unless the zip file is sound and holds a county."""
     if not any(map(_MEMBER.fullmatch, member_names(path))):
         raise ValueError("the archive holds no counties")
 

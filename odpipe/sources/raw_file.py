@@ -23,6 +23,11 @@ from odpipe.storage.files import (
 
 @dataclass(frozen=True)
 class RawFile:
+    """A kept download. `final_url` is where redirects led, and `size` is in bytes.
+
+    `validators` are what a later request sends to ask whether the file has changed.
+    """
+
     path: Path
     url: str
     final_url: str

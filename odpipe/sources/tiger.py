@@ -28,19 +28,23 @@ class Tracts(NamedTuple):
 
 
 def tiger_file(state: State, year: int) -> Remote:
+    """TIGER/Line's tracts of a state, which include their water."""
     return Remote(f"{_BASE}/TIGER{year}/TRACT/tl_{year}_{state.fips}_tract.zip", partial(_check, state))
 
 
 def cartographic_file(state: State, year: int) -> Remote:
+    """The state's tracts at 1:500,000. Those that are all water are absent."""
     return Remote(f"{_BASE}/GENZ{year}/shp/cb_{year}_{state.fips}_tract_500k.zip", partial(_check, state))
 
 
 def read_ids(path: Path) -> list[str]:
+    """A boundary file's GEOIDs, ascending, without reading its polygons."""
     _, _, _, (ids,) = pyogrio.raw.read(path, columns=["GEOID"], read_geometry=False)
     return sorted(ids)
 
 
 def read_tracts(archive: Path | bytes) -> Tracts:
+    """A zipped shapefile, given by its path or its bytes."""
     layer, _, wkb, values = pyogrio.raw.read(archive, columns=["GEOID", "ALAND"])
     fields = dict(zip(layer["fields"], values, strict=True))
     if len(fields) < 2:

@@ -27,6 +27,7 @@ class Arrival(NamedTuple):
 
 
 def folder_validators(source: Path) -> dict[str, str]:
+    """What stands for an ETag in a mirror folder: the file's size and time of modification."""
     stat = source.stat()
     return {"stat": f"{stat.st_size}-{stat.st_mtime_ns}"}
 

@@ -101,6 +101,7 @@ def _validator(shape: type) -> Any:
 
 
 def write_json(path: Path, value: object) -> None:
+    """Replace the file whole, or not at all."""
     with atomic(path) as temporary:
         temporary.write_text(json.dumps(value, indent=1), encoding="utf-8")
 
@@ -138,6 +139,7 @@ def locked(path: Path, guarded: Path | None = None) -> Iterator[None]:
 
 
 def file_digest(path: Path) -> str:
+    """The SHA-256 of the file's bytes, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -164,6 +166,7 @@ def value_digest(value: object) -> str:
 
 
 def format_size(size: float) -> str:
+    """A number of bytes for a message, in decimal units: `131 kB`, `1.2 GB`."""
     for unit in ("B", "kB", "MB"):
         if size < 999.5:
             return f"{size:.0f} {unit}"

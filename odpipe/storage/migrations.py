@@ -26,6 +26,7 @@ FIT_FORMAT = len(_MIGRATIONS) + 1
 
 
 def upgrade_fit(description: dict[str, Any], state: Arrays) -> None:
+    """Bring a fit's description and state to today's format, in place."""
     for migrate in _MIGRATIONS[description["format"] - 1 :]:
         migrate(description, state)
     description["format"] = FIT_FORMAT

@@ -28,6 +28,8 @@ Freshness = Literal["built", "stale", "missing"]
 
 
 class FileRecord(NamedTuple):
+    """A file as a build left it. `size` is in bytes, and `changed_ns` in nanoseconds of Unix time."""
+
     size: int
     changed_ns: int
     sha256: str
@@ -39,6 +41,7 @@ class FileRecord(NamedTuple):
         return cls(stat.st_size, max(stat.st_mtime_ns, stat.st_ctime_ns), sha256)
 
     def matches(self, path: Path) -> bool:
+        """Whether the file still has those bytes. It is read only if its time has changed."""
         try:
             now = self.of(path)
         except (FileNotFoundError, NotADirectoryError):
@@ -50,6 +53,8 @@ class FileRecord(NamedTuple):
 
 
 class Recipe(TypedDict):
+    """All that an output depends on: the digests of its code and inputs, and its settings."""
+
     code: str
     inputs: dict[str, str | None]
     settings: dict[str, Any]
@@ -110,14 +115,17 @@ class Output:
         return read_receipt(self.root, self.name)
 
     def version(self) -> str | None:
+        """The digest of the last build's content, or None if there is no build."""
         receipt = self.receipt()
         return receipt.version if receipt else None
 
     def details(self) -> dict[str, Any]:
+        """What the last build had to say; empty if there is no build."""
         receipt = self.receipt()
         return receipt.details if receipt else {}
 
     def freshness(self) -> Freshness:
+        """`built` if the recipe and the files match the receipt, and `stale` if an older build is left."""
         receipt = self.receipt()
         if receipt and self._holds(receipt):
             return "built"
@@ -192,6 +200,7 @@ def freshness_of(outputs: Iterable[Output]) -> Freshness:
 
 
 def versions_of(outputs: Iterable[Output]) -> dict[str, str | None]:
+    """By name, for the `inputs` of an output that reads these."""
     return {output.name: output.version() for output in outputs}
 
 

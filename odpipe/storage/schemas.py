@@ -13,6 +13,8 @@ TableName = Literal["zones", "distances", "demographics", "pois", "od"]
 
 
 class Column(NamedTuple):
+    """A table's column. `bounds` are inclusive, and in the unit that its name or the catalogue gives."""
+
     name: str
     type: pa.DataType
     bounds: tuple[float, float] | None = None

@@ -34,12 +34,15 @@ def with_provenance(table: pa.Table, provenance: Mapping[str, Any]) -> pa.Table:
 
 
 def provenance_of(table: pa.Table) -> dict[str, Any]:
+    """What `with_provenance` recorded; empty for any other table."""
     note: dict[str, Any] = json.loads((table.schema.metadata or {}).get(b"odpipe", "{}"))
     return note
 
 
 @dataclass(frozen=True)
 class Store:
+    """The tables of one dataset. Wherever a method takes a county, a named area serves too."""
+
     root: Path
 
     def path(self, name: TableName, county: str) -> Path:
@@ -73,6 +76,7 @@ class Store:
         pq.write_table(table, path, compression="zstd", use_dictionary=repeated, write_statistics=repeated)
 
     def read(self, name: TableName, county: str, columns: Sequence[str] | None = None) -> pa.Table:
+        """One table of a county. Raises `StoreError` if it is missing, damaged or of a newer format."""
         path = self.path(name, county)
         if not path.is_file():
             raise StoreError(
@@ -109,6 +113,7 @@ class Store:
         return tables
 
     def load_area(self, county: str) -> Area:
+        """The county as an `Area`. Features that it has no table for are NaN, and such flows are None."""
         tables = self.read_together(county)
         zones = tables["zones"]
         ids, size = zones["zone"].combine_chunks(), zones.num_rows

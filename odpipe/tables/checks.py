@@ -77,6 +77,7 @@ def check_features(place: str, values: Floats) -> None:
 
 
 def check_schema(name: TableName, county: str, table: pa.Table) -> None:
+    """`table` has the columns of `name`, and all its values are in range."""
     try:
         validate(name, county, table)
     except StoreError as error:

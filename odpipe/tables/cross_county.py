@@ -29,6 +29,8 @@ FOLDER = "cross_county_flows"
 
 @dataclass(frozen=True)
 class CrossCounty:
+    """The table of the jobs that lie in one state, and whose homes are in another county."""
+
     tables: StateTables
 
     @property
@@ -44,7 +46,7 @@ class CrossCounty:
         return f"{FOLDER}/{self.files.state.fips}"
 
     def output(self) -> Output:
-        """Contacts nothing."""
+        """The table as an output. Contacts nothing."""
         od = self.tables.output("od")
         inputs = {**od.inputs, "od": od.version() if od.freshness() == "built" else None}
         inputs |= {remote.url: self.files.downloader.digest(remote.url) for remote in self._own_remotes()}

@@ -16,6 +16,8 @@ from odpipe.tables.split import Part
 
 
 class Dataset(Protocol):
+    """A source of county tables, which are planned and built by state."""
+
     @property
     def states(self) -> tuple[State, ...]:
         """The selected states."""
@@ -44,6 +46,7 @@ def areas_with_flows(settings: Settings, state: State) -> Iterator[tuple[Area, d
 
 
 def open_dataset(settings: Settings) -> Dataset:
+    """The dataset that ODPIPE_DATASET names. Nothing is fetched or built."""
     if settings.dataset == "places":
         # Its readers import geopandas, which takes a while.
         from odpipe.tables.places import PlacesDataset

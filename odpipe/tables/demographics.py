@@ -11,6 +11,7 @@ from odpipe.tables.state_files import StateFiles
 
 
 def state_demographics(files: StateFiles) -> layout.CountyTables:
+    """Each county's table of the 97 demographic features, from the ACS. Unknown values are null."""
     tracts, estimates = files.tract_ids(), files.acs.estimates(files.paths("acs"))
     _check_tracts(tracts, estimates)
     values = evaluate(join_estimates(estimates, tracts))

@@ -30,6 +30,8 @@ def each_state(states: Iterable[State], work: Callable[[State], object]) -> None
 
 
 class Failure(NamedTuple):
+    """A failed check. `recipe` is the digest of the recipe of the build that it stopped."""
+
     check: CheckName
     message: str
     recipe: str
@@ -46,6 +48,7 @@ def failure_of(root: Path, name: str, output: Callable[[], Output]) -> Failure |
 
 @contextmanager
 def noting_failure(output: Output) -> Iterator[None]:
+    """Keep a `CheckError` of the block for `failure_of`. Success removes an earlier one."""
     note = _note(output.root, output.name)
     try:
         yield

@@ -20,6 +20,7 @@ class CountyTables(NamedTuple):
 
 
 def zones_table(zones: Sequence[str], polygons: Shapes, land_area_m2: Floats) -> pa.Table:
+    """A row a zone, with its centroid and its polygon in degrees on WGS 84."""
     lon, lat, _ = locate(polygons)
     return pa.table([list(zones), lon, lat, land_area_m2, shapely.to_wkb(polygons)], schema=SCHEMAS["zones"])
 

@@ -25,12 +25,14 @@ MAX_ZONES = 8_000
 
 @dataclass(frozen=True)
 class NamedArea:
+    """An area of ODPIPE_AREAS. `states` are the tables of the states that its counties lie in."""
+
     name: str
     counties: Sequence[str]
     states: Sequence[StateTables]
 
     def output(self) -> Output:
-        """Contacts nothing."""
+        """The area's tables as an output. Contacts nothing."""
         # A table that is about to be rebuilt makes the area stale now, so that the same run builds both.
         tables = {
             output.name: output.version() if output.freshness() == "built" else None
@@ -47,7 +49,7 @@ class NamedArea:
         return Output(self.states[0].root, f"areas/{self.name}", code, tables | flows, settings)
 
     def check(self) -> None:
-        """Needs only the boundaries."""
+        """Refuse an area with an unknown county or too many tracts. This fetches only the boundaries."""
         tracts = [tract for state in self.states for tract in state.files.tract_ids()]
         if unknown := set(self.counties) - {tract[:5] for tract in tracts}:
             raise SettingError(

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def state_flows(files: StateFiles) -> layout.CountyTables:
+    """Each county's jobs between its own tracts, and the account of all jobs of the state."""
     place, main = files.state.name, files.flow_paths("lodes")
     if not main:
         log.warning("LODES has no data for %s in %d: its counties get no flows", place, files.year)

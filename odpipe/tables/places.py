@@ -22,6 +22,8 @@ from odpipe.tables.split import PARTS, Part, part_of
 
 @dataclass(frozen=True)
 class PlacesDataset:
+    """The places in the folder ODPIPE_PLACES. Their flows are read from their own files."""
+
     settings: Settings
 
     @property

@@ -9,6 +9,7 @@ from odpipe.tables.state_files import StateFiles
 
 
 def state_pois(files: StateFiles) -> layout.CountyTables:
+    """Each county's table of POIs by tract and category, from the state's extract or from Overpass."""
     (tiger,), paths = files.paths("tiger"), files.paths("osm")
     tracts = read_tracts(tiger)
     rows = county_rows(tracts.ids)

@@ -34,6 +34,8 @@ _GAPS: dict[Part, str] = {
 
 @dataclass(frozen=True)
 class PublishedDataset:
+    """The counties of the authors' archive, which is downloaded once and imported by state."""
+
     settings: Settings
 
     @cached_property

@@ -20,6 +20,8 @@ _NOTICE = "Everything in this folder is SYNTHETIC. It describes no real place, a
 
 @dataclass(frozen=True)
 class SampleDataset(CensusDataset):
+    """The census dataset, on a mirror of raw files that it writes itself."""
+
     @classmethod
     def open(cls, settings: Settings) -> "SampleDataset":
         return cls(settings.model_copy(update={name: Settings.model_fields[name].default for name in _FIXED}))

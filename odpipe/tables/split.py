@@ -13,6 +13,7 @@ MIN_ZONES = 4
 
 
 def part_of(county: str) -> Part:
+    """By the hash of a county's FIPS code, or of a group's name: about 80% train, and 10% each the others."""
     digit = int(hashlib.sha256(county.encode()).hexdigest(), 16) % 10
     return "train" if digit < 8 else "validation" if digit == 8 else "test"
 
@@ -23,6 +24,7 @@ def filled_parts(zone_counts: Mapping[str, int]) -> set[Part]:
 
 
 def require_all_parts(filled: set[Part], states: Sequence[State], dataset: str) -> None:
+    """Refuse a selection of `states` that leaves a part of the split empty."""
     if not (empty := " or ".join(part for part in PARTS if part not in filled)):
         return
     needs = f"with flows and at least {MIN_ZONES} zones"

@@ -26,6 +26,8 @@ MAX_OVERPASS_COUNTIES = 20
 
 @dataclass(frozen=True)
 class StateFiles:
+    """A state's raw files, by `Source`. They are downloaded only when asked for."""
+
     settings: Settings
     downloader: Downloader
     state: State
@@ -98,11 +100,11 @@ class StateFiles:
         return [file for remote in self.remotes(source) if (file := self.downloader.kept(remote.url))]
 
     def paths(self, source: Source) -> list[Path]:
-        """For a reader, so the bytes are verified first."""
+        """The source's files, fetched if need be. They are about to be read, so their bytes are verified."""
         return [file.path for file in self.fetch(source, reread=True)]
 
     def flow_paths(self, source: Source) -> list[Path]:
-        """A LODES file that is absent or has only its header means that there is no data."""
+        """The `paths` of the LODES files with jobs. One that is absent or only a header means no data."""
         return [path for path in self.paths(source) if lodes.has_rows(path)]
 
     def tract_ids(self) -> list[str]:
@@ -173,6 +175,7 @@ class StateFiles:
 
 
 def check_overpass_load(counties: int) -> None:
+    """Refuse to ask Overpass for more counties than a shared service should serve."""
     if counties > MAX_OVERPASS_COUNTIES:
         raise SettingError(
             f"Overpass is a shared service, fit for {MAX_OVERPASS_COUNTIES} counties and not {counties}. "

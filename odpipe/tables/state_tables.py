@@ -44,16 +44,19 @@ Step = tuple[Output, Callable[[Path], Mapping[str, Any]]]
 
 
 def output_name(table: TableName, state_fips: str) -> str:
+    """The name of the output, and so of the receipt, of one table of a state's counties."""
     return f"{table}/{state_fips}"
 
 
 @dataclass(frozen=True)
 class StateTables:
+    """The county tables that `files` give, in the store at `root`."""
+
     files: StateFiles
     root: Path
 
     def output(self, name: TableName) -> Output:
-        """Contacts nothing."""
+        """The table `name` of all the state's counties, as an output. Contacts nothing."""
         inputs: dict[str, str | None] = {source: self.files.version(source) for source in READS[name]}
         code = (f"{__name__}.StateTables._write", f"{_MAKERS[name].__module__}.{_MAKERS[name].__name__}")
         return Output(self.root, output_name(name, self.files.state.fips), code, inputs)
@@ -78,7 +81,7 @@ class StateTables:
         return failure_of(self.root, output_name(name, self.files.state.fips), partial(self.output, name))
 
     def provenance(self, name: TableName, reads: Sequence[Source] = ()) -> dict[str, Any]:
-        """`reads` replaces the table's own sources."""
+        """What a table records of its origin. `reads` names other sources than the table's own."""
         files, settings = self.files, self.files.settings
         extras: dict[TableName, dict[str, str]] = {
             "od": {

@@ -19,5 +19,6 @@ def state_zones(files: StateFiles) -> layout.CountyTables:
 
 
 def state_distances(files: StateFiles) -> layout.CountyTables:
+    """Each county's pairs of tracts: metres between their centroids, and whether they touch."""
     zones = state_zones(files).tables
     return layout.CountyTables((county, layout.distances_table(table)) for county, table in zones)

@@ -34,12 +34,15 @@ class Known(NamedTuple):
         return len(self.flow)
 
     def take(self, index: Integers) -> Self:
+        """The pairs at these positions."""
         return type(self)(self.origin[index], self.destination[index], self.flow[index])
 
     def first(self, count: int) -> Self:
+        """The first `count` pairs, or all if there are fewer."""
         return self.take(np.arange(min(count, self.size)))
 
     def split(self, seed: int) -> tuple[Self, Self]:
+        """Pairs to learn from, and a tenth to decide when to stop."""
         training, held_out = split(self.size, seed)
         return self.take(training), self.take(held_out)
 
@@ -54,6 +57,7 @@ class City:
 
     @classmethod
     def of(cls, area: Area) -> Self:
+        """Take the area's features and flows out of it, so that a method cannot reach what a mask hides."""
         known = Known.of(np.empty((0, 0)) if area.flows is None else area.flows)
         blank = np.full((len(area), len(FEATURE_NAMES)), np.nan)
         return cls(replace(area, features=blank, flows=None), area.features, known)
@@ -67,10 +71,12 @@ class City:
 
     @cached_property
     def zeros_listed(self) -> bool:
+        """Whether any known flow is below 1. If none is, the list may have left out its zeros."""
         return bool((self.known.flow < 1).any())
 
     @cached_property
     def digest(self) -> str:
+        """Identifies all that a method can learn from this city."""
         return array_digest([self.area.distance_m, self.area.adjacent, self.features, *self.known])
 
 
@@ -103,7 +109,7 @@ class Task:
 
     @cached_property
     def hidden(self) -> Flags:
-        """Among the usable features."""
+        """Which of the source's usable features the target lacks."""
         return np.asarray(np.isnan(self.source.scale(self.target.features)).all(axis=0))
 
     def observed(self, city: City) -> Floats:
@@ -118,6 +124,7 @@ def split(size: int, seed: int) -> tuple[Integers, Integers]:
 
 
 def array_digest(arrays: Iterable[Any]) -> str:
+    """The SHA-256 of the arrays' bytes, for the keys of the cache."""
     digest = hashlib.sha256()
     for array in arrays:
         digest.update(np.ascontiguousarray(array).data)

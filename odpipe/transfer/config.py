@@ -6,6 +6,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class SearchConfig:
+    """The search for a causal graph. `most_parents` caps each feature's parents."""
+
     steps: int = 300
     orderings_per_step: int = 32
     most_parents: int = 8
@@ -51,6 +53,8 @@ class FlowConfig:
 
 @dataclass(frozen=True)
 class TransferConfig:
+    """All settings of a transfer. `trees` is the most that a boosted baseline grows."""
+
     search: SearchConfig = SearchConfig()
     vae: VaeConfig = VaeConfig()
     flow: FlowConfig = FlowConfig()

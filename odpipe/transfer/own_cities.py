@@ -63,6 +63,7 @@ def read_task(
     *,
     source_complete: bool,
 ) -> Task:
+    """Read and check the tables that `transfer_flows` describes."""
     rich, scarce = _open(source_zones, "source_zones"), _open(target_zones, "target_zones")
     features = _feature_names(rich)
     if not 2 <= len(features) <= MAX_FEATURES:

@@ -9,7 +9,7 @@ import pandas as pd
 from odpipe.errors import InputError
 from odpipe.geometry import Shapes
 from odpipe.io.labels import Label, is_synthetic
-from odpipe.io.sources import TableSource, file_of
+from odpipe.io.sources import TableSource, files_among
 from odpipe.io.table import header_key
 from odpipe.io.write_zones import check_zones_output, write_zones
 from odpipe.zoning.boundary import read_boundary, read_given_zones
@@ -51,8 +51,7 @@ def zones(
     """
     _check_options(grid, h3, id, population, population_column)
     if output is not None:
-        files = [source for source in (boundary, population, osm) if isinstance(source, str | os.PathLike)]
-        check_zones_output(Path(output), map(file_of, files))
+        check_zones_output(Path(output), files_among(boundary, population, osm))
     label: Label = {"boundary": _name(boundary), "synthetic": False, "figures": {}}
     if grid is None and h3 is None:
         columns, shapes, outlines, name = read_given_zones(boundary, id, crs, layer)

@@ -20,6 +20,8 @@ _SLIVER = 1e-7
 
 
 class Cells(NamedTuple):
+    """The ids of cells, and their parts inside the boundary, in the same order."""
+
     ids: list[str]
     outlines: Outlines
 

@@ -27,6 +27,7 @@ class Outlines(NamedTuple):
         return cls(shapely.segmentize(_mended(shapely.force_2d(shapes)), longest), crs)
 
     def to(self, crs: pyproj.CRS) -> Shapes:
+        """The shapes in another CRS, valid there too."""
         if crs == self.crs:
             return self.shapes
         return _mended(reprojected(self.shapes, self.crs, crs))
@@ -48,6 +49,7 @@ def unit_m(crs: pyproj.CRS) -> float:
 
 
 def reprojected(shapes: Shapes, source: pyproj.CRS, target: pyproj.CRS) -> Shapes:
+    """The shapes with their corners moved to `target`. Edges stay straight; see `Outlines.traced`."""
     transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
     return np.asarray(shapely.transform(shapes, transformer.transform, interleaved=False))
 

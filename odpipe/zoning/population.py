@@ -33,6 +33,7 @@ class Population(NamedTuple):
 
 
 def read_population(source: TableSource, column: str | None, zones: Outlines) -> Population:
+    """The people in each zone. `column` names the residents of polygons or points; a raster has none."""
     path = None if isinstance(source, pd.DataFrame) else file_of(source)
     if path and not path.exists():
         unreadable(path, "there is no such file")

@@ -26,6 +26,7 @@ _LEAST_SHARE = 0.2
 
 
 def check_agreement(model: Model[Any], start: Base, base: State) -> None:
+    """Refuse base flows that contradict the zones' totals, workers or jobs, or that are only a part."""
     _refuse_other_totals(start, base)
     _refuse_largest_only(model, start, base)
     _refuse_other_counts(start, base)

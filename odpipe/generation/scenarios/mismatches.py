@@ -14,6 +14,7 @@ _SHARE_OF_RESIDENTS = 0.1
 
 
 def refuse_other_columns(base: Inputs, future: Inputs) -> None:
+    """Both states must have population, workers and jobs alike, or lack them alike."""
     first, second = (
         {
             "population": "population" in inputs.columns,
@@ -32,7 +33,7 @@ def refuse_other_columns(base: Inputs, future: Inputs) -> None:
 
 
 def refuse_empty_counts(inputs: Inputs) -> None:
-    """`generate` estimates them, but here the estimate's error would pass for a change."""
+    """Refuse empty workers or jobs. `generate` estimates them, but here its error would pass for a change."""
     for side in (inputs.given.origins, inputs.given.destinations):
         if side.filled:
             empty = np.isnan(inputs.table.counts(side.bounds_column, allow_empty=True))
@@ -41,7 +42,11 @@ def refuse_empty_counts(inputs: Inputs) -> None:
 
 
 def refuse_other_zones(base: Inputs, future: Inputs, twins: Integers, moved: Floats) -> None:
-    """For each zone of the future: its position in the base or -1, and by how many spacings it has moved."""
+    """Refuse a future whose zones are not the base's zones under the same ids.
+
+    For each zone of the future, `twins` has its position in the base or -1, and `moved` how far it has moved,
+    in distances to its nearest neighbour.
+    """
     shared = twins >= 0
     if not shared.any():
         raise InputError(

@@ -14,6 +14,7 @@ from odpipe.generation.skim import MOST_CLOSED, share_of_short
 # With a handful of zones the flows cannot show their power, and gravity's usual one counts as this much.
 _USUAL_POWER, _USUAL_WEIGHT = 1.2, 1e-3
 _LEAST_POWER = 0.2
+# Two skims whose costs differ by more than this factor in the median are in different units.
 _MOST_MEDIAN_RATIO = 10
 
 
@@ -46,15 +47,15 @@ class Costs:
 
     @property
     def usable(self) -> Floats:
-        """The base's, with 0 for a pair that has none."""
+        """The base's costs, with 0 for a pair that has none."""
         return np.nan_to_num(self.before, posinf=0)
 
     def changed(self) -> int:
-        """The number of pairs."""
+        """The number of pairs whose cost differs between the base and the future."""
         return int(np.count_nonzero(self.after > self.before) + np.count_nonzero(self.after < self.before))
 
     def factors(self, power: float) -> Floats:
-        """On each pair's expected flow. A pair that closes has 0, and one that had no cost keeps 1."""
+        """Factors on the expected flows. A pair that closes has 0, and one that had no cost keeps 1."""
         known = np.isfinite(self.before) & ~np.isnan(self.after)
         rise = np.subtract(self.after, self.before, out=np.zeros(known.shape), where=known, dtype=np.float64)
         factors: Floats = np.exp(-power * rise)

@@ -1,6 +1,5 @@
 """The steps from two sets of zones to their flows and the change between them."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -26,7 +25,7 @@ from odpipe.io.flows import EXTERNAL, FlowSource, FlowTable, PairFile, read_flow
 from odpipe.io.matrix import Flows
 from odpipe.io.pairs import Columns
 from odpipe.io.skims import skim_columns
-from odpipe.io.sources import TableSource, file_of
+from odpipe.io.sources import TableSource, files_among
 from odpipe.io.zones import ZoneSource
 
 
@@ -67,8 +66,7 @@ class Scenario:
 
     def input_paths(self) -> list[Path]:
         """The files that it reads."""
-        paths = input_paths(self.base) + input_paths(self.future)
-        return [*paths, file_of(self.base_flows)] if isinstance(self.base_flows, str | os.PathLike) else paths
+        return input_paths(self.base) + input_paths(self.future) + files_among(self.base_flows)
 
 
 def make_scenario(scenario: Scenario) -> Flows:

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from odpipe.area import Floats, Integers
+from odpipe.area import Floats
 from odpipe.generation.counting import MEANINGS
 from odpipe.generation.model_choice import Chosen
 from odpipe.generation.scenarios.base import Base
 from odpipe.generation.scenarios.comparison import Comparison
 from odpipe.generation.scenarios.forecast import Forecast
 from odpipe.generation.scenarios.sides import workers_follow_residents
-from odpipe.generation.summary import figures_of
+from odpipe.generation.summary import figures_of, first_names
 
 _ZONES_SHOWN = 5
 _SMALLEST_CHANGE = 0.5
@@ -20,6 +20,7 @@ _SMALLEST_CHANGE = 0.5
 def label_of(
     comparison: Comparison, result: Forecast, chosen: Chosen, start: Base, *, external: bool
 ) -> dict[str, Any]:
+    """The label of a scenario's flows: both states' figures, the largest changes, and what was assumed."""
     base, future, size = comparison.base, comparison.future, len(comparison.zones)
     figures = {}
     for name, state, matrix in (("base", base, result.base), ("future", future, result.flows)):
@@ -83,7 +84,7 @@ def _assumptions(comparison: Comparison, result: Forecast) -> list[str]:
         ),
     ):
         if len(zones):
-            lines.append(f"{line}: {_named(comparison, zones)}.")
+            lines.append(f"{line}: {first_names([comparison.zones[zone] for zone in zones], _ZONES_SHOWN)}.")
     if not lines and np.array_equal(result.base, result.flows):
         lines.append("No flow changes. A plan acts only through residents, workers, jobs, zones and costs.")
     if base.inputs.given.destinations.limits is None:
@@ -99,11 +100,6 @@ def _assumptions(comparison: Comparison, result: Forecast) -> list[str]:
             "this. Trips across the edge keep their cost, so cheaper trips inside draw commuters from them."
         )
     return lines
-
-
-def _named(comparison: Comparison, zones: Integers) -> str:
-    more = f" and {len(zones) - _ZONES_SHOWN:,} more" if len(zones) > _ZONES_SHOWN else ""
-    return ", ".join(comparison.zones[zone] for zone in zones[:_ZONES_SHOWN]) + more
 
 
 def describe(label: dict[str, Any]) -> str:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -15,16 +14,14 @@ from odpipe.metrics import cpc
 from odpipe.states import SAMPLE_STATE
 from odpipe.tables.split import part_of
 from odpipe.transfer.cities import City, Known
-from odpipe.transfer.experiments.trials import CELLS, FLOW_METRICS, TARGET_ONLY
+from odpipe.transfer.experiments.trials import CELLS, FLOW_METRICS, TARGET_ONLY, Rows
 from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.registry import predict
 
 log = logging.getLogger(__name__)
 
 
-def flow_scores(
-    context: MethodContext, truth: City, methods: Sequence[str], weights: str = ""
-) -> list[dict[str, Any]]:
+def flow_scores(context: MethodContext, truth: City, methods: Sequence[str], weights: str = "") -> Rows:
     """A row for each method and each of `CELLS`. `weights` is a digest of the shipped model."""
     task, rows = context.task, []
     cities = [city.digest for city in (*task.source.parts, task.target, truth)]

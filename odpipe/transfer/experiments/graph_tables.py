@@ -29,7 +29,7 @@ _COLUMNS = {
 
 
 def graphs_output(study: Study) -> Output:
-    """Its receipt's details hold the `edges` by city, and the `overlap` rows."""
+    """The graphs' tables. The receipt's details hold the `edges` by city, and the `overlap` rows."""
     cities = _cities(study)
     return Output(
         study.root,
@@ -45,6 +45,7 @@ def graphs_output(study: Study) -> Output:
 
 
 def ensure_graphs(study: Study) -> Receipt:
+    """Search the cities' graphs and write their tables, unless those are up to date."""
     return graphs_output(study).ensure(partial(_write, study))
 
 

@@ -12,13 +12,11 @@ from odpipe.generation.shipped import weights_digests
 from odpipe.storage.files import value_digest, write_json
 from odpipe.storage.outputs import Output, Receipt
 from odpipe.transfer.experiments.study import Job, Study
-from odpipe.transfer.experiments.trials import TABLES, trials
-
-Rows = list[dict[str, Any]]
+from odpipe.transfer.experiments.trials import TABLES, Rows, trials
 
 
 def job_output(study: Study, job: Job) -> Output:
-    """Its receipt's details hold the `cpu_seconds` of the run that made it."""
+    """The job's scores. The receipt's details hold the `cpu_seconds` of the run that made it."""
     scenario = study.scenarios[job.scenario]
     settings = {
         "counties": scenario.counties,
@@ -33,16 +31,18 @@ def job_output(study: Study, job: Job) -> Output:
 
 
 def outdated_jobs(study: Study) -> list[Job]:
+    """The jobs whose scores are missing or stale."""
     return [job for job in study.jobs if job_output(study, job).freshness() != "built"]
 
 
 def ensure_job(study: Study, job: Job) -> Receipt:
+    """Run the job and keep its scores, unless those are up to date."""
     output = job_output(study, job)
     return output.ensure(partial(_run, study, job, output.name))
 
 
 def read_job(study: Study, job: Job) -> dict[str, Rows]:
-    """Its rows, by the kind of score."""
+    """The rows that a finished job wrote, by the kind of score."""
     scores: dict[str, Rows] = json.loads((study.root / f".{job_output(study, job).name}.json").read_bytes())
     labels = {"scenario": job.scenario, "experiment": job.experiment, "mask": job.seed}
     return {kind: [labels | row for row in rows] for kind, rows in scores.items()}

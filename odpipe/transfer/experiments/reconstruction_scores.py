@@ -1,18 +1,14 @@
 """Reconstructed features against those that a mask hid, in the source's standard scores."""
 
-from typing import Any
-
 import numpy as np
 from scipy.stats import norm
 
 from odpipe.area import Floats
 from odpipe.features import FEATURE_NAMES
 from odpipe.transfer.cities import City, split
-from odpipe.transfer.experiments.trials import RECONSTRUCTORS
+from odpipe.transfer.experiments.trials import RECONSTRUCTORS, Rows
 from odpipe.transfer.methods.context import MethodContext
 from odpipe.transfer.methods.reconstruction import Reconstruct, Reconstruction, fit_reconstruction
-
-Rows = list[dict[str, Any]]
 
 
 def reconstruction_scores(context: MethodContext, truth: City) -> Rows:

@@ -12,6 +12,8 @@ from odpipe.transfer.cities import City, Source, Task
 
 
 class Scenario(NamedTuple):
+    """The counties of the data-rich city, and the county that plays the data-scarce one, by FIPS code."""
+
     name: str
     sources: tuple[str, ...]
     target: str
@@ -32,10 +34,12 @@ _CITY_NAMES = {_NEW_YORK: "nyc", ("53033",): "seattle", ("17031",): "chicago", (
 
 
 def city_name(counties: tuple[str, ...]) -> str:
+    """A short name for the tables, such as `nyc`, or else the counties' codes."""
     return _CITY_NAMES.get(counties, "+".join(counties))
 
 
 def select_scenarios(settings: Settings) -> list[Scenario]:
+    """Those that ODPIPE_SCENARIOS names or defines; by default the dataset's built-in ones."""
     built_in = {scenario.name: scenario for scenario in (_SYNTHETIC if settings.synthetic else _REAL)}
     entries = [entry.lower() for entry in settings.scenarios]
     if entries in ([], ["all"]):

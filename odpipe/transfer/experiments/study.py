@@ -29,6 +29,8 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
+    """All that the settings ask of the transfer experiments, which splits into `jobs`."""
+
     settings: Settings
 
     @cached_property
@@ -86,6 +88,7 @@ class Study:
         }
 
     def source(self, counties: tuple[str, ...]) -> Source:
+        """The data-rich city that these counties make."""
         return Source([self.cities[county] for county in counties])
 
     def lacks_features(self, counties: tuple[str, ...]) -> str | None:
@@ -112,6 +115,7 @@ class Study:
 
     @property
     def jobs(self) -> list[Job]:
+        """One for each experiment, scenario and mask that can run."""
         return [
             Job(name, experiment, seed)
             for experiment in self.experiments
@@ -122,4 +126,5 @@ class Study:
         ]
 
     def mask(self, seed: int) -> Mask:
+        """The draw with this seed, in the sizes that the settings give."""
         return Mask(seed, self.settings.hidden_features, self.settings.known_flows, self.settings.known_from)

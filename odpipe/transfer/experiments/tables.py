@@ -27,7 +27,7 @@ _COLUMNS = {
 
 
 def tables_output(study: Study) -> Output:
-    """Its receipt's details hold the `markdown` of all tables, and the `run` folder that keeps them."""
+    """All tables. The receipt's details hold their `markdown`, and the `run` folder that keeps them."""
     jobs = {str(job): job_output(study, job).version() for job in study.jobs}
     return Output(
         study.root,
@@ -45,6 +45,7 @@ def tables_output(study: Study) -> Output:
 
 
 def ensure_tables(study: Study) -> Receipt:
+    """Run the jobs that are outdated, and write the tables unless they are up to date."""
     graphs = ensure_graphs(study)
     for job in study.jobs:
         ensure_job(study, job)

@@ -18,6 +18,8 @@ MODELS = (
 ABLATIONS = ("no_cevae", "no_graph", "no_auxiliary_loss", "no_sigma", "no_distillation", "ce_ofp")
 RECONSTRUCTORS = ("mean", "ridge", "mf", "ae", "vae", "ce_vae", "ce_vae_no_graph", "ce_vae_no_auxiliary_loss")
 
+# Scores on their way into a table, each by the names of its columns.
+Rows = list[dict[str, Any]]
 CELLS = ("all", "nonzero")
 FLOW_METRICS = ("rmse", "smape", "cpc")
 
@@ -44,6 +46,8 @@ SWEEPS = {
 
 
 class Trial(NamedTuple):
+    """One point of an experiment. `value` is that of the swept setting, and None for the main tables."""
+
     value: Any
     mask: Mask
     config: TransferConfig
@@ -51,7 +55,7 @@ class Trial(NamedTuple):
 
 
 def select_experiments(names: Sequence[str]) -> list[str]:
-    """Those beyond the tables, in a fixed order."""
+    """The experiments that ODPIPE_EXPERIMENTS adds to the tables, in a fixed order."""
     valid, chosen = [*SWEEPS, GRAPH_OVERLAP], {name.lower() for name in names}
     if unknown := sorted(chosen - {*valid, "all"}):
         raise SettingError(
@@ -61,6 +65,7 @@ def select_experiments(names: Sequence[str]) -> list[str]:
 
 
 def trials(experiment: str, mask: Mask, config: TransferConfig) -> list[Trial]:
+    """An experiment's points, each of which changes one field of `mask` or `config`."""
     if experiment == TABLES:
         return [Trial(None, mask, config, tuple(dict.fromkeys(MODELS + ABLATIONS)))]
     part, values, methods = SWEEPS[experiment]

@@ -16,6 +16,8 @@ DRAWS = 16
 
 
 class Gaussian(NamedTuple):
+    """Independent normal distributions, with a row a zone and a column a variable."""
+
     mean: Tensor
     sigma: Tensor
 
@@ -26,6 +28,7 @@ class Gaussian(NamedTuple):
         return cls(mean, nn.functional.softplus(spread) + SMALLEST_SIGMA)
 
     def draw(self) -> Tensor:
+        """One sample, reparameterised so that gradients pass through it."""
         return self.mean + self.sigma * torch.randn_like(self.mean)
 
     def log_density(self, values: Tensor) -> Tensor:
@@ -42,6 +45,8 @@ class Gaussian(NamedTuple):
 
 
 class Inference(NamedTuple):
+    """The distributions of the hidden features, in standard scores, and of the latent code."""
+
     hidden: Gaussian
     latent: Gaussian
 

@@ -51,6 +51,7 @@ def gbrt(context: MethodContext) -> Floats:
 
 
 def gbrt_target(context: MethodContext) -> Floats:
+    """Trees on the target's known flows alone."""
     return _boosted(context, [context.task.target], context.task.observed)
 
 

@@ -22,6 +22,8 @@ class Scores(NamedTuple):
 
 
 class Bic:
+    """Scores orderings of the variables of one table. A lower score is better."""
+
     def __init__(self, values: Floats, most_parents: int) -> None:
         """`values` has a row a zone, and no constant column."""
         self.rows, self.size = values.shape

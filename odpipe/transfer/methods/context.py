@@ -20,6 +20,8 @@ NetworkT = TypeVar("NetworkT", bound=nn.Module)
 
 @dataclass(frozen=True)
 class MethodContext:
+    """One task with its settings. `seed` decides the first weights and every draw in training."""
+
     task: Task
     config: TransferConfig
     seed: int = 0
@@ -27,10 +29,12 @@ class MethodContext:
     cache: ArrayCache = field(default_factory=ArrayCache)
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
+        """On the run's device, and in float32 if the array holds floats."""
         dtype = torch.float32 if array.dtype.kind == "f" else None
         return torch.tensor(array, dtype=dtype, device=self.runtime.device)
 
     def start(self, build: Callable[[], NetworkT]) -> NetworkT:
+        """A new network on the run's device, whose first weights depend only on the seed."""
         with seeded(self.seed):
             return build().to(self.runtime.device).eval()
 

@@ -67,7 +67,7 @@ class Distillation(nn.Module):
 
 
 def flow_loss(flows: Tensor, batch: PairBatch, config: FlowConfig) -> Tensor:
-    """Per unit of flow, so that the weight of distillation means the same in any city."""
+    """The loss per unit of flow, so that the weight of distillation means the same in any city."""
     scale = batch.flow.mean() + 0.1
     if config.loss == "mse":
         return ((flows - batch.flow) / scale).square().mean()

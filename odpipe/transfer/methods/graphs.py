@@ -19,7 +19,7 @@ class CausalGraph(NamedTuple):
 
 
 def source_graph(source: Source, config: SearchConfig, cache: ArrayCache) -> CausalGraph:
-    """Among the source's usable features."""
+    """The causal graph among the source's usable features, from the cache if it was searched before."""
 
     def search() -> Arrays:
         # A graph from the cache needs no torch.
@@ -31,6 +31,7 @@ def source_graph(source: Source, config: SearchConfig, cache: ArrayCache) -> Cau
 
 
 def skeleton(weights: Floats) -> Flags:
+    """(D, D), true for the pairs that an edge joins in either direction."""
     return np.asarray((weights != 0) | (weights.T != 0))
 
 

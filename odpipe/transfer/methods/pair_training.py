@@ -39,6 +39,7 @@ class PairBatch(NamedTuple):
 
 
 def view_of(context: MethodContext, city: City, zones: Floats) -> View:
+    """The city with the (N, F) inputs `zones`, on the run's device."""
     graph = neighbour_graph(Batch.of(city.area, zones, context.runtime.device), _NEIGHBOURS)
     return View(city, context.tensor(zones), graph)
 
