@@ -75,10 +75,8 @@ def read_pairs(
     ends = [*chosen[:2], *(end for pair in USUAL_ENDS for end in pair)]
     table = read_table(source, [*ends, *chosen, *values.names], name, repeated=ends)
     named = bool(chosen) and (not or_usual or all(table.find(column) is not None for column in chosen))
-    naming, option = (
-        Naming(named, table.contents()),
-        f"--columns ORIGIN,DESTINATION,{values.names[0].upper()}",
-    )
+    naming = Naming(named, table.contents())
+    option = f"--columns ORIGIN,DESTINATION,{values.names[0].upper()}"
     # The matrix comes first, since its zones may be called I and J. A long table is not worth the look.
     wide = len(table.frame) <= 2 * table.frame.shape[1] or not find_ends(table.frame.columns)
     if not named and wide and (cells := unpivot(table, zeros)):
