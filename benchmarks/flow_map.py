@@ -3,8 +3,8 @@
     python benchmarks/flow_map.py FOLDER [--zones data/published/zones/06037.parquet]
 
 Zones are synthetic unless a file is given, and flows always are, with every pair non-zero. The peer draws the
-same four panels as a PNG. Seconds and memory are those of the whole process, in the quickest of three runs.
-FOLDER keeps the inputs and the maps.
+same four panels as a PNG, without arrows or names. Seconds and memory are those of the whole process, in the
+quickest of three runs. FOLDER keeps the inputs and the maps.
 """
 
 import argparse

@@ -1,12 +1,20 @@
 """`odpipe map`."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from odpipe.commands.zone_options import Columns, Crs, Id, Lat, Layer, Lon, Table
 from odpipe.errors import InputError
+
+if TYPE_CHECKING:
+    from odpipe.maps.flow_map import FlowMap
+
+_LONGEST_TITLE = 500
 
 
 def map_flows(
@@ -16,36 +24,53 @@ def map_flows(
     county: Annotated[
         str | None, typer.Option(help="Take ZONES from the store, and FLOWS too unless you give them.")
     ] = None,
-    id_column: Annotated[str, typer.Option("--id", help="The column of zone ids.")] = "zone",
+    id: Id = "zone",
     name_column: Annotated[
         str | None, typer.Option("--name", help="The column of zone names. Default: name, if there is one.")
     ] = None,
-    crs: Annotated[str | None, typer.Option(help="The zones' CRS, if the file names none.")] = None,
-    layer: Annotated[
-        str | None, typer.Option(help="The zones' layer or sheet, if the file has several.")
-    ] = None,
-    table: Annotated[Path | None, typer.Option(help="More columns of the zones, joined on the id.")] = None,
-    lon: Annotated[str | None, typer.Option(help="The column of longitudes, or of x.")] = None,
-    lat: Annotated[str | None, typer.Option(help="The column of latitudes, or of y.")] = None,
-    columns: Annotated[
-        str | None, typer.Option(help="The flows' own names for them.", metavar="ORIGIN,DESTINATION,FLOW")
-    ] = None,
+    crs: Crs = None,
+    layer: Layer = None,
+    table: Table = None,
+    lon: Lon = None,
+    lat: Lat = None,
+    columns: Columns = None,
     title: Annotated[str | None, typer.Option(help="Default: the flows' file name, or the county.")] = None,
+    tiles: Annotated[
+        str | None, typer.Option(help="The page's base map, instead of OpenStreetMap's.", metavar="URL")
+    ] = None,
     dataset: Annotated[str | None, typer.Option(help="Instead of ODPIPE_DATASET.")] = None,
 ) -> None:
-    """Draw desire lines, inflow and outflow by zone, and trip lengths."""
+    """Draw flows or a scenario's change as arrows, with the zones' totals and the trip lengths."""
     from odpipe.maps import reading
 
-    write = reading.writer_for(output)
+    if title and len(title) > _LONGEST_TITLE:
+        raise InputError(f"--title has {len(title):,} characters. Shorten it to {_LONGEST_TITLE}.")
+    write = _writer(output, tiles)
     if county is not None and flows is None:
         # With a county, the only file is the flow table.
         flow_map = reading.county_map(county, flows=zones, dataset=dataset, columns=columns)
     elif county is None and zones and flows:
         from odpipe.io.zones import read_zones
 
-        places = read_zones(zones, id_column, crs=crs, layer=layer, table=table, lon=lon, lat=lat)
+        places = read_zones(zones, id, crs=crs, layer=layer, table=table, lon=lon, lat=lat)
         flow_map = reading.zones_map(places, flows, name_column, columns)
     else:
         raise InputError("Give ZONES and FLOWS, or --county with at most a FLOWS file.")
-    write(replace(flow_map, title=title or flow_map.title), output)
+    flow_map = replace(flow_map, title=title or flow_map.title)
+    write(flow_map, output)
     print(f"Wrote {output}: {flow_map.summary}")
+
+
+def _writer(output: Path, tiles: str | None) -> Callable[["FlowMap", Path], None]:
+    if output.suffix.lower() in (".html", ".htm"):
+        from odpipe.maps.base_map import OPENSTREETMAP, BaseMap
+        from odpipe.maps.page import write_page
+
+        return partial(write_page, base_map=OPENSTREETMAP if tiles is None else BaseMap.at(tiles))
+    if output.suffix.lower() != ".png":
+        raise InputError(f"Cannot write a map as {output}. End its name with .html or .png.")
+    if tiles is not None:
+        raise InputError("A picture has no base map. Leave --tiles out, or write a .html page.")
+    from odpipe.maps.picture import write_picture
+
+    return write_picture

@@ -1,81 +1,121 @@
-"""A flow map as one HTML page. Its size follows the zones, never the pairs."""
+"""A flow map as one HTML page, on Leaflet. Its size follows the zones, never the pairs."""
 
+from importlib.resources import files
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import shapely
 from scipy import sparse
 
 from odpipe.area import Floats
-from odpipe.maps.flow_map import FlowMap, heaviest
-from odpipe.maps.picture import class_labels
+from odpipe.maps.base_map import OPENSTREETMAP, BaseMap
+from odpipe.maps.classes import LINE_WIDTHS
+from odpipe.maps.flow_map import FlowMap
+from odpipe.maps.names import undrawn_caption
 from odpipe.maps.shapes import rings
+from odpipe.maps.style import BEND, BLUE, HEAD_AT, NAVY, VERMILION
 from odpipe.maps.templating import TEMPLATES, render
+from odpipe.maps.towns import CREDIT
 from odpipe.storage.files import atomic
 
 _MAX_LINES = 5000
-_MAX_PARTNERS = 40
-_PARTNERS_IN_ALL = 100_000
-_MAX_NAME_LENGTH = 100
-_UNITS_PER_ZONE = 400
+_MAX_PARTNERS = 100
+_PARTNERS_IN_ALL = 150_000
+_UNITS_PER_SMALL_ZONE = 200
 
 
-def write_page(flow_map: FlowMap, path: Path) -> None:
-    page = render(TEMPLATES / "map.html", map=flow_map, trips=flow_map.trip_lengths(), data=_data(flow_map))
+def write_page(flow_map: FlowMap, path: Path, base_map: BaseMap = OPENSTREETMAP) -> None:
+    leaflet = files("xstatic.pkg.leaflet") / "data"
+    page = render(
+        TEMPLATES / "map.html",
+        map=flow_map,
+        trips=flow_map.trip_lengths(),
+        base_map=base_map,
+        credit=CREDIT,
+        data=_data(flow_map) | {"tiles": base_map.url},
+        leaflet={kind: (leaflet / f"leaflet.{kind}").read_text("utf-8") for kind in ("js", "css")},
+    )
     with atomic(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
 
 
 def _data(flow_map: FlowMap) -> dict[str, Any]:
-    ground, lines = flow_map.ground, flow_map.lines(_MAX_LINES)
-    # Whole numbers are short. The page's y axis points down.
-    units_per_km = _UNITS_PER_ZONE / np.sqrt(np.median(shapely.area(ground.shapes)))
+    ground, measures = flow_map.ground, flow_map.measures
+    # Whole numbers are short.
+    unit_km = np.quantile(ground.sizes, 0.1) / _UNITS_PER_SMALL_ZONE
 
-    def on_page(points: Floats) -> Any:
-        return np.rint(points.reshape(-1, 2) * [units_per_km, -units_per_km]).astype(int)
+    def in_units(points: Any) -> Any:
+        return np.rint(np.reshape(points, (-1, 2)) / unit_km).astype(int)
 
-    breaks, colours = flow_map.classes()
-    partners = min(_MAX_PARTNERS, max(_PARTNERS_IN_ALL // len(flow_map.ids), 3))
+    def steps(ring: Floats) -> Any:
+        corners = in_units(ring[:-1])
+        corners[1:] -= corners[:-1].copy()
+        return corners.ravel().tolist()
+
+    partners = int(np.clip(_PARTNERS_IN_ALL // (len(flow_map.ids) * len(measures)), 3, _MAX_PARTNERS))
+    places = in_units([(label.x, label.y) for label in flow_map.labels]).tolist()
     return {
-        "ids": list(flow_map.ids),
-        "names": flow_map.names and [name[:_MAX_NAME_LENGTH] for name in flow_map.names],
-        "paths": ["".join(_svg_path(on_page(ring)) for ring in own) for own in rings(ground.shapes)],
-        "centres": on_page(ground.centres).tolist(),
-        "whole": on_page(ground.bounds).tolist(),
-        "focus": on_page(flow_map.focus()).tolist(),
-        "unitsPerKm": units_per_km,
-        "inflow": _short(flow_map.inflow),
-        "outflow": _short(flow_map.outflow),
-        "inside": _short(flow_map.flows.diagonal()),
-        "between": flow_map.between,
-        "lines": list(zip(lines.first.tolist(), lines.second.tolist(), _short(lines.flow), strict=True)),
-        "shown": flow_map.readable_lines,
-        "destinations": _partners(flow_map.flows, partners),
-        "origins": _partners(flow_map.flows.T.tocsr(), partners),
-        "breaks": breaks,
-        "classes": list(zip(colours, class_labels(breaks), strict=True)),
+        "ids": [*flow_map.ids, *flow_map.undrawn],
+        "captions": [*flow_map.names.captions(), *map(undrawn_caption, flow_map.undrawn)],
+        "metresPerUnit": 1000 * unit_km,
+        "shapes": [list(map(steps, own)) for own in rings(ground.shapes)],
+        "land": flow_map.land(),
+        "order": ground.drawing_order.tolist(),
+        "centres": in_units(ground.centres).tolist(),
+        "whole": in_units(ground.bounds).tolist(),
+        "focus": in_units(flow_map.focus()).tolist(),
+        "labels": [
+            (label.text, place, label.zone, label.kind)
+            for label, place in zip(flow_map.labels, places, strict=True)
+        ],
+        "measures": {name: _measure(one, partners) for name, one in measures.items()},
+        "readableLines": flow_map.readable_lines,
+        "arrows": {"widths": LINE_WIDTHS, "bend": BEND, "headAt": HEAD_AT},
+        "colours": {"flow": NAVY, "outward": VERMILION, "gain": BLUE, "loss": VERMILION},
     }
 
 
-def _svg_path(ring: Any) -> str:
-    steps = " ".join(map(str, np.diff(ring[:-1], axis=0).ravel().tolist()))
-    return f"M{ring[0, 0]} {ring[0, 1]}l{steps}z"
+def _measure(flow_map: FlowMap, partners: int) -> dict[str, Any]:
+    lines, flows, count = flow_map.lines(_MAX_LINES), flow_map.flows, len(flow_map.ids)
+    outside, internal = np.flatnonzero(flow_map.external), 1 - flow_map.external
+    crossing = (_short(sums[outside]) for sums in (flows @ internal, internal @ flows))
+    return {
+        "signed": flow_map.signed,
+        "totals": {
+            name: {
+                "title": total.title,
+                "who": total.who,
+                "values": _short(total.values),
+                "classes": total.classes.of(total.values).tolist(),
+                "key": list(zip(total.classes.looks, total.classes.labels, strict=True)),
+            }
+            for name, total in flow_map.totals().items()
+        },
+        "inside": _short(flows.diagonal()[:count]),
+        "between": flow_map.between,
+        "lines": list(zip(lines.home.tolist(), lines.work.tolist(), _short(lines.flow), strict=True)),
+        "destinations": _partners(flow_map, flows, partners),
+        "origins": _partners(flow_map, flows.T.tocsr(), partners),
+        "outside": list(zip(outside.tolist(), *crossing, strict=True)),
+    }
 
 
-def _partners(flows: sparse.csr_array, count: int) -> list[list[tuple[int, float]]]:
-    """For each row, its heaviest other zones with their flows."""
+def _partners(flow_map: FlowMap, flows: sparse.csr_array, count: int) -> list[tuple[Any, ...]]:
+    """For each row: its heaviest other zones, their flows, the sum of the rest, and that of all sizes."""
     found = []
-    for zone, (start, end) in enumerate(pairwise(flows.indptr)):
+    for zone, (start, end) in enumerate(pairwise(flows.indptr[: len(flow_map.ids) + 1])):
         others = flows.indices[start:end]
         values = np.where(others == zone, 0, flows.data[start:end])
-        top = heaviest(values, count)
-        found.append(list(zip(others[top].tolist(), _short(values[top]), strict=True)))
+        top = flow_map.heaviest(values, count)
+        kept, gross = values[top], np.abs(values).sum()
+        values[top] = 0
+        *listed, rest, whole = _short(np.append(kept, [values.sum(), gross]))
+        found.append((others[top].tolist(), listed, rest, whole))
     return found
 
 
 def _short(values: Floats) -> list[float]:
-    return [
-        round(value) if value >= 100 or value % 1 == 0 else float(f"{value:.3g}") for value in values.tolist()
-    ]
+    """Whole numbers from 100 on, and three digits below that."""
+    scale = 10 ** np.clip(2 - np.floor(np.log10(np.abs(values) + 1e-12)), 0, 12)
+    return [value if value % 1 else int(value) for value in (np.rint(values * scale) / scale).tolist()]

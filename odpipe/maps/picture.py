@@ -1,124 +1,72 @@
-"""A flow map as a picture, and the panels that the report borrows."""
+"""A flow map as a picture: the arrows, and below them the zones' totals and the trip lengths."""
 
-import textwrap
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from matplotlib.collections import LineCollection, PathCollection
-from matplotlib.colors import to_rgba_array
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
-from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar  # type: ignore[import-untyped]
+from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
-from odpipe.area import Floats
-from odpipe.maps.flow_map import FlowMap, Ground, Lines, TripLengths
-from odpipe.maps.style import BLUE, GREY, INK, LAND, house_style, panels, save
+from odpipe.maps.drawing import draw_lengths, draw_lines, draw_total, draw_zones
+from odpipe.maps.flow_map import FlowMap, Lines
+from odpipe.maps.fonts import typeset, wrap
+from odpipe.maps.style import BLUE, GREY, INK, WIDTH_INCHES, house_style, save
+from odpipe.maps.towns import CREDIT
 from odpipe.storage.files import atomic
 
-_BELOW: dict[str, Any] = {
-    "loc": "upper left",
-    "bbox_to_anchor": (0, 0),
-    "ncols": 3,
-    "fontsize": 8,
-    "borderaxespad": 0.2,
-    "columnspacing": 1,
-    "handletextpad": 0.6,
-    "alignment": "left",
-}
-_WIDEST_POINTS = 4
+_LINES_INCHES, _TOTALS_INCHES = 7.6, 3.2
+_KEYS_INCHES = 1.1
+_HEADING_POINTS = 72 * WIDTH_INCHES - 30
 
 
 def write_picture(flow_map: FlowMap, path: Path) -> None:
     with house_style(), atomic(path) as temporary:
-        figure, (lines, lengths, inflow, outflow) = panels(2, 2, 10.4)
-        bounds, drawn = flow_map.focus(), flow_map.lines(flow_map.readable_lines)
-        cropped = "" if bounds is flow_map.ground.bounds else " The maps show the busiest part."
-        heading = textwrap.fill(f"{flow_map.title[:100]}: {flow_map.summary}.{cropped} {flow_map.note}", 105)
-        figure.suptitle(heading, x=0.01, ha="left", fontsize=11, fontweight="bold")
-        figure.set_layout_engine("constrained", h_pad=0.08)
-        draw_zones(lines, flow_map.ground, bounds)
-        draw_lines(lines, flow_map.ground, drawn, drawn.flow.max(initial=0))
-        lines.set_title(f"Desire lines: {describe_lines(flow_map, drawn)}")
-        trips = flow_map.trip_lengths()
-        draw_lengths(lengths, trips, fill=True, color=BLUE)
-        lengths.set_title(f"Trips between zones: mean {trips.mean_km:,.1f} km")
-        _draw_totals(inflow, flow_map, flow_map.inflow, bounds, "Inflow: commuters who work in the zone")
-        _draw_totals(outflow, flow_map, flow_map.outflow, bounds, "Outflow: commuters who live in the zone")
-        save(figure, temporary, synthetic=flow_map.synthetic)
+        save(make_picture(flow_map), temporary, synthetic=flow_map.synthetic)
 
 
-def describe_lines(flow_map: FlowMap, lines: Lines) -> str:
+def make_picture(flow_map: FlowMap) -> Figure:
+    """Of a scenario, the maps show the change. The figure grows with its heading, which is never cut."""
+    shown, bounds = flow_map.shown, flow_map.focus()
+    totals, figure = shown.totals(), Figure()
+    rows = [["lines"] * 3, ["inflow", "outflow", "lengths"], ["entering", "leaving", "."]]
+    rows = rows[: 1 + len(totals) // 2]
+    heights = [_LINES_INCHES, *[_TOTALS_INCHES] * (len(rows) - 1)]
+    grid = figure.subplot_mosaic(rows, height_ratios=heights)  # type: ignore[arg-type]
+
+    cropped = "" if bounds is flow_map.ground.bounds else " The maps show the busiest part."
+    credit = "" if flow_map.names.towns.empty else f" {CREDIT}."
+    _head(figure, flow_map.title, f"{flow_map.summary}. {flow_map.note}".strip() + cropped + credit, heights)
+
+    lines = shown.lines(shown.readable_lines)
+    draw_zones(grid["lines"], flow_map, bounds, points=9)
+    draw_lines(grid["lines"], shown, lines, large=True)
+    grid["lines"].set_title(_describe(shown, lines))
+    for name, total in totals.items():
+        draw_total(grid[name], flow_map, total, bounds)
+        grid[name].set_title(f"{total.title}{', change' * shown.signed}: commuters who\n{total.who}")
+    trips = flow_map.trip_lengths()
+    draw_lengths(grid["lengths"], trips, fill=True, color=BLUE)
+    grid["lengths"].set_title(
+        f"Trips between zones{' in the plan' * shown.signed}:\nmean {trips.mean_km:,.1f} km"
+    )
+    return figure
+
+
+def _head(figure: Figure, title: str, summary: str, heights: list[float]) -> None:
+    """Write the heading, and size the figure so that rows of these heights in inches fit below it."""
+    corner = ScaledTranslation(0, 1, figure.transFigure)  # type: ignore[arg-type]
+    top, from_top_left = 0.05, figure.dpi_scale_trans + corner
+    for text, points, colour in ((title, 16, INK), (summary, 10, GREY)):
+        letters, font = typeset(text, points)
+        for line in wrap(letters, font, _HEADING_POINTS):
+            top += 1.5 * points / 72
+            figure.text(0.04, -top, line, fontproperties=font, color=colour, transform=from_top_left)
+    height = top + 0.15 + sum(heights) + _KEYS_INCHES * len(heights)
+    figure.set_size_inches(WIDTH_INCHES, height)
+    figure.set_layout_engine("constrained", h_pad=0.08, rect=(0, 0, 1, 1 - (top + 0.15) / height))
+
+
+def _describe(flow_map: FlowMap, lines: Lines) -> str:
     if not len(lines.flow):
-        return "no trips between zones"
-    return f"top {len(lines.flow):,} pairs, {lines.flow.sum() / flow_map.between:.0%} of trips between zones"
-
-
-def draw_zones(axes: Any, ground: Ground, bounds: Floats, colours: Any = LAND) -> None:
-    border = float(np.clip(8 / np.sqrt(len(ground.shapes)), 0.1, 0.6))
-    axes.add_collection(
-        PathCollection(ground.outlines, facecolors=colours, edgecolors="#b4bcc4", linewidths=border, zorder=0)
-    )
-    # The view is `bounds`, widened to fill the panel. Whatever was drawn before this has no say in it.
-    axes.dataLim.set_points(bounds.reshape(2, 2).copy())
-    axes.margins(0.02)
-    axes.set_aspect(1, adjustable="datalim")
-    axes.set_axis_off()
-    length = MaxNLocator(8, steps=[1, 2, 5]).tick_values(0, (bounds[2:] - bounds[:2]).max())[1]
-    label = f"{length:g} km"
-    scale = AnchoredSizeBar(axes.transData, length, label, "lower right", sep=3, fontproperties={"size": 8})
-    scale.patch.set(alpha=0.8, edgecolor="none")
-    axes.add_artist(scale)
-
-
-def draw_lines(axes: Any, ground: Ground, lines: Lines, widest_flow: float) -> None:
-    """Width is in proportion to flow. Panels with the same `widest_flow` compare."""
-    if not (len(lines.flow) and widest_flow):
-        return
-
-    def stroke(flow: Floats) -> tuple[Floats, Floats]:
-        share = flow / widest_flow
-        colours = to_rgba_array(["#08467f"] * len(flow), 0.35 + 0.5 * np.sqrt(share))
-        return np.maximum(_WIDEST_POINTS * share, 0.45), colours
-
-    ends = ground.centres[np.c_[lines.first, lines.second]][::-1]
-    widths, colours = stroke(lines.flow[::-1])
-    axes.add_collection(
-        LineCollection(list(ends), linewidths=widths, colors=colours, capstyle="round"), autolim=False
-    )
-    steps = np.array([float(f"{widest_flow * share:.1g}") for share in (0.6, 0.25, 0.08)])
-    keys = [
-        Line2D([], [], linewidth=width, color=colour) for width, colour in zip(*stroke(steps), strict=True)
-    ]
-    axes.legend(keys, map(_number, steps), title="Commuters, both ways", title_fontsize=8, **_BELOW)
-
-
-def draw_lengths(axes: Any, trips: TripLengths, **style: Any) -> None:
-    axes.stairs(trips.shares, trips.edges_km, **style)
-    axes.set_xlabel("km between centroids (last bar: and longer)", color=GREY)
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5]))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set_xlim(0, trips.edges_km[-1])
-    axes.grid(axis="y")
-
-
-def class_labels(breaks: list[float]) -> list[str]:
-    if not breaks:
-        return ["0"]
-    middle = [f"{_number(low)} to {_number(high)}" for low, high in pairwise(breaks)]
-    return [f"under {_number(breaks[0])}", *middle, f"{_number(breaks[-1])} or more"]
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:g}"
-
-
-def _draw_totals(axes: Any, flow_map: FlowMap, totals: Floats, bounds: Floats, title: str) -> None:
-    breaks, colours = flow_map.classes()
-    fills = to_rgba_array(colours)[np.searchsorted(breaks, totals, "right")]
-    draw_zones(axes, flow_map.ground, bounds, fills)
-    keys = [Patch(facecolor=colour, edgecolor=INK, linewidth=0.3) for colour in colours]
-    axes.legend(keys, class_labels(breaks), **_BELOW)
-    axes.set_title(title)
+        return "No flow between zones changes" if flow_map.signed else "No trip leaves its zone"
+    share = abs(lines.flow).sum() / flow_map.between
+    kind, whole = ("gains and losses", "change") if flow_map.signed else ("flows", "trips")
+    return f"The {len(lines.flow):,} largest {kind}: {share:.0%} of the {whole} between zones"

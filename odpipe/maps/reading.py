@@ -1,47 +1,34 @@
 """Flow maps of a user's files, or of a county in the store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import shapely
 from scipy import sparse
 
 from odpipe.errors import InputError, StoreError
-from odpipe.geometry import locate
-from odpipe.io.flows import Columns, read_flows
+from odpipe.io.flows import Columns, FlowTable, read_flows
+from odpipe.io.ids import match_ids
 from odpipe.io.numbering import is_external
-from odpipe.maps.flow_map import FlowMap, Ground
-from odpipe.maps.page import write_page
-from odpipe.maps.picture import write_picture
-from odpipe.settings import load_settings
+from odpipe.io.table import header_key
+from odpipe.maps.flow_map import FlowMap
+from odpipe.maps.ground import Ground
+from odpipe.maps.names import Names, area_title
+from odpipe.settings import Settings, load_settings
 from odpipe.storage.store import Store, area_name
 
 if TYPE_CHECKING:
     from odpipe.io.zones import Zones
 
-_WRITERS = {".html": write_page, ".htm": write_page, ".png": write_picture}
-
-
-def writer_for(path: Path) -> Callable[[FlowMap, Path], None]:
-    if path.suffix.lower() not in _WRITERS:
-        raise InputError(f"Cannot write a map as {path}. End its name with .html or .png.")
-    return _WRITERS[path.suffix.lower()]
-
 
 def zones_map(
     zones: "Zones", flows: Path, name_column: str | None = None, columns: Columns = None
 ) -> FlowMap:
-    names = None
-    if name_column or zones.table.find("name") is not None:
-        column = zones.table.column(name_column or "name", "--name")
-        names = column.astype("str").fillna("").str.strip().tolist()
-    lon, lat, _ = locate(zones.shapes)
-    ground = Ground.of(zones.shapes, lon, lat)
-    return replace(
-        _read_map(flows, columns, zones.ids, ground, zones.table.name), title=flows.name, names=names
-    )
+    flow_map = _read_map(flows, columns, _user_names(zones, name_column), zones.table.name)
+    return replace(flow_map, title=flows.name)
 
 
 def county_map(
@@ -49,20 +36,31 @@ def county_map(
 ) -> FlowMap:
     """A county or a named area, with the flows of a file, or else its observed or generated ones."""
     settings = load_settings(dataset=dataset)
-    store = Store(settings.dataset_dir)
-    county = area_name(county)
-    title = f"County {county}" if county.isdigit() else county
-    ids, ground = stored_ground(store, county)
-    flow_map = _read_map(flows or _stored_flows(store, county), columns, ids, ground, title)
+    store, county = Store(settings.dataset_dir), area_name(county)
+    names = stored_names(settings, county)
+    flow_map = _read_map(flows or _stored_flows(store, county), columns, names, area_title(county))
     source = flows.name if flows else f"the {store.root.name} dataset"
     note = flow_map.note or f"Flows from {source}."
     return replace(flow_map, note=note, synthetic=flow_map.synthetic or settings.synthetic)
 
 
-def stored_ground(store: Store, county: str) -> tuple[list[str], Ground]:
-    zones = store.read("zones", county)
-    shapes = shapely.from_wkb(zones["geometry"].to_numpy())
-    return zones["zone"].to_pylist(), Ground.of(shapes, zones["lon"].to_numpy(), zones["lat"].to_numpy())
+def stored_names(settings: Settings, area: str) -> Names:
+    """The zones of a built area. Only a place's own file has their names."""
+    zones = Store(settings.dataset_dir).read("zones", area)
+    if settings.dataset == "places":
+        from odpipe.io.zones import read_zones
+        from odpipe.tables.places import PlacesDataset
+
+        if place := PlacesDataset(settings).places.get(area):
+            return _user_names(read_zones(place.zones_file), None)
+    return Names(zones["zone"].to_pylist(), Ground.of(shapely.from_wkb(zones["geometry"].to_numpy())))
+
+
+def _user_names(zones: "Zones", column: str | None) -> Names:
+    given = None
+    if column or zones.table.find("name") is not None:
+        given = zones.table.column(column or "name", "--name").astype("str").fillna("").tolist()
+    return Names(zones.ids, Ground.of(zones.shapes), given)
 
 
 def _stored_flows(store: Store, county: str) -> Path:
@@ -77,19 +75,35 @@ def _stored_flows(store: Store, county: str) -> Path:
     )
 
 
-def _read_map(path: Path, columns: Columns, ids: Sequence[str], ground: Ground, title: str) -> FlowMap:
+def _read_map(path: Path, columns: Columns, names: Names, title: str) -> FlowMap:
     flows = read_flows(path, "The flows", columns=columns, zeros=False)
     if not len(flows.flow):
         raise InputError(f"{path} has no rows, so there is nothing to map.")
-    # A scenario lists the zones that it removes, with flows of 0.
-    flows = flows.take(flows.flow > 0)
-    # Commuters across the edge have no place on the map.
-    count = len(ids)
-    zones = [*ids, *sorted(set(filter(is_external, flows.zones)).difference(ids))]
-    matrix = sparse.csr_array((flows.flow, flows.locate(zones, title)), shape=(len(zones), len(zones)))
-    inside, across = matrix[:count, :count], float(matrix[count:].sum() + matrix[:, count:][:count].sum())
     label = flows.label
+    zones = [*names.ids, *sorted(set(filter(is_external, flows.zones)).difference(names.ids))]
+    # A zone without commuters need not be on the map, as one that a scenario removes is not.
+    used, base = flows.take(flows.flow > 0), None
     note = "Generated flows, not observed ones." if label.get("generated") else ""
-    return FlowMap(
-        title, ids, ground, inside, note=note, synthetic=bool(label.get("synthetic")), across=across
-    )
+    if _is_scenario(flows):
+        used.locate(zones, f"{title} (a scenario needs the zones of its plan)")
+        used = read_flows(path, "The flows", columns=columns, zeros=False, further=True)
+        zones += _missing(used.zones, zones)
+        base = _matrix(used._replace(flow=used.source.counts("base")), zones, title)
+        note = "A scenario, not observed flows."
+    undrawn, synthetic = zones[len(names.ids) :], bool(label.get("synthetic"))
+    return FlowMap(title, names, _matrix(used, zones, title), undrawn, base, note=note, synthetic=synthetic)
+
+
+def _matrix(flows: FlowTable, zones: Sequence[str], zones_name: str) -> sparse.csr_array:
+    ends = tuple(end.astype(np.int32) for end in flows.locate(zones, zones_name))
+    return sparse.csr_array((flows.flow, ends), shape=(len(zones), len(zones)))
+
+
+def _is_scenario(flows: FlowTable) -> bool:
+    """Whether this is the `flow` of a file that also has `base` and `change`. Of OMX, only a label tells."""
+    present = {*flows.label.get("columns", ()), *map(header_key, flows.source.frame.columns)}
+    return header_key(flows.source.aliases.get("flow", "flow")) == "flow" and {"base", "change"} <= present
+
+
+def _missing(ids: Sequence[str], zones: Sequence[str]) -> list[str]:
+    return [zone for zone, position in zip(ids, match_ids(ids, zones), strict=True) if position < 0]

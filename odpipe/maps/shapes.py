@@ -20,16 +20,13 @@ def project(shapes: Shapes, projection: pyproj.Proj) -> Shapes:
     return flat
 
 
-def thin(shapes: Shapes, max_points: int) -> Shapes:
-    """Simplify each shape in proportion to its size, and further until all have `max_points` in all."""
-    # Simplifying a polygon that crosses itself would drop some of its lobes.
-    shapes, invalid = shapes.copy(), ~shapely.is_valid(shapes)
-    shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure")
-    tolerance = np.maximum(np.sqrt(shapely.area(shapes)), shapely.length(shapes) / 1000) / 150
+def thin(polygons: Shapes, max_points: int) -> Shapes:
+    """Simplify valid polygons in proportion to their size, and further until all have `max_points` in all."""
+    tolerance = np.maximum(np.sqrt(shapely.area(polygons)), shapely.length(polygons) / 1000) / 150
     while True:
-        shapes = shapely.simplify(shapes, tolerance, preserve_topology=False)
-        if shapely.get_num_coordinates(shapes).sum() <= max_points:
-            return shapes
+        polygons = shapely.simplify(polygons, tolerance, preserve_topology=False)
+        if shapely.get_num_coordinates(polygons).sum() <= max_points:
+            return polygons
         tolerance = tolerance * 2
 
 

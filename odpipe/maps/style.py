@@ -15,9 +15,15 @@ SYNTHETIC = "SYNTHETIC DATA: this says nothing about real places."
 
 # Okabe and Ito's palette, whose colours stay apart under every common colour blindness.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
+NAVY, EMPTY_LAND = "#08467f", "#fbfcfc"
 INK, GREY, LAND = "#1d2733", "#6b7580", "#eceff1"
 WIDTH_INCHES = 10
 DPI = 150
+
+# An arrow bends to its right by this share of its length, so that a pair's two directions lie apart.
+BEND = 0.12
+# Its head lies this far along it. At the ends, the heads of a job centre would hide each other.
+HEAD_AT = 0.6
 
 _RC: dict[Any, Any] = {
     "font.size": 9.5,

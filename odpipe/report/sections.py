@@ -9,7 +9,6 @@ from odpipe.report import county_charts, dataset_charts, group_charts, leaderboa
 from odpipe.report.results import RULES, Results
 from odpipe.report.tables import Table
 from odpipe.report.transfer import transfer_items
-from odpipe.storage.store import Store
 from odpipe.tables.split import PARTS
 
 Item = str | Table | Chart
@@ -26,7 +25,7 @@ def sections(results: Results) -> list[tuple[str, Iterator[Item]]]:
         yield dataset_charts.statistics_chart(profiles)
         yield dataset_charts.distributions_chart(list(areas.values()), profiles)
         yield f"{STRUCTURE_RULE} The paper states no rule; this one is odpipe's."
-        yield county_charts.structures_chart(Store(selection.root), areas, profiles)
+        yield county_charts.structures_chart(selection.settings, areas, profiles)
 
     def groups() -> Iterator[Item]:
         yield group_charts.groups_chart(results, profiles["size"], SIZES)

@@ -3,10 +3,12 @@ import re
 import shutil
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import shapely
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 from scipy import sparse
 from typer.testing import CliRunner
@@ -16,11 +18,20 @@ from odpipe.errors import InputError, StoreError
 from odpipe.geometry import WGS84
 from odpipe.io.limits import MAX_ZONES
 from odpipe.io.zones import read_zones
-from odpipe.maps.flow_map import FlowMap, Ground
+from odpipe.maps import towns
+from odpipe.maps.classes import change_classes, count_classes, width_classes
+from odpipe.maps.flow_map import FlowMap
+from odpipe.maps.ground import Ground
+from odpipe.maps.labels import Labels
+from odpipe.maps.names import Names, area_title
 from odpipe.maps.page import write_page
-from odpipe.maps.reading import county_map, zones_map
-from odpipe.maps.style import SYNTHETIC
+from odpipe.maps.picture import make_picture
+from odpipe.maps.reading import county_map, stored_names, zones_map
+from odpipe.maps.style import SYNTHETIC, house_style
+from odpipe.settings import load_settings
 from odpipe.storage.store import Store, with_provenance
+from odpipe.tables.places import PlacesDataset
+from tests.support import REPO, write_places
 
 
 def draw(*arguments):
@@ -31,12 +42,20 @@ def page_data(path):
     return json.loads(re.search(r'application/json">(.*?)</script>', path.read_text(encoding="utf-8"))[1])
 
 
-def points_map(lon, lat, flows):
-    lon, lat = np.array(lon, float), np.array(lat, float)
-    ground = Ground.of(shapely.points(lon, lat), lon, lat)
-    return FlowMap(
-        "Points", [f"{n:011d}" for n in range(len(lon))], ground, sparse.csr_array(flows, dtype=float)
-    )
+def totals(path, measure="flow"):
+    return {name: total["values"] for name, total in page_data(path)["measures"][measure]["totals"].items()}
+
+
+def points_map(lon, lat, flows, title="Points", names=None):
+    ids = [f"{n:011d}" for n in range(len(lon))]
+    ground = Ground.of(shapely.points(lon, lat))
+    return FlowMap(title, Names(ids, ground, names), sparse.csr_array(flows, dtype=float))
+
+
+def drawn_picture(flow_map):
+    with house_style():
+        FigureCanvasAgg(figure := make_picture(flow_map)).draw()
+    return figure
 
 
 @pytest.fixture
@@ -46,27 +65,179 @@ def in_sample(sample, monkeypatch):
     return Store(sample.root)
 
 
-def test_the_page_holds_the_totals_and_two_way_lines(town, tmp_path):
+def test_the_page_holds_the_totals_and_each_direction(town, tmp_path):
     result = draw(*town(), "-o", tmp_path / "map.html")
-    data = page_data(tmp_path / "map.html")
+    data = page_data(tmp_path / "map.html")["measures"]["flow"]
     assert "3 zones, 200 commuters, 50% of them inside one zone" in result.output
-    assert (data["inflow"], data["outflow"], data["inside"]) == ([110, 30, 60], [190, 10, 0], [100, 0, 0])
-    assert data["lines"] == [[0, 2, 60], [0, 1, 40]]
-    assert (data["destinations"][0], data["origins"][0]) == ([[2, 60], [1, 30]], [[1, 10]])
+    assert totals(tmp_path / "map.html") == {"inflow": [110, 30, 60], "outflow": [190, 10, 0]}
+    assert (data["inside"], data["lines"]) == ([100, 0, 0], [[0, 2, 60], [0, 1, 30], [1, 0, 10]])
+    assert (data["destinations"][0], data["origins"][0]) == ([[2, 1], [60, 30], 0, 90], [[1], [10], 0, 10])
+
+
+def test_partners_that_the_page_leaves_out_are_counted(tmp_path):
+    flows = np.zeros((131, 131))
+    flows[0] = np.arange(131)
+    write_page(points_map(np.linspace(0, 1, 131), np.zeros(131), flows), tmp_path / "map.html")
+    zones, _, rest, whole = page_data(tmp_path / "map.html")["measures"]["flow"]["destinations"][0]
+    assert (len(zones), rest, whole) == (100, sum(range(31)), sum(range(131)))
 
 
 def test_a_scenario_with_external_and_removed_zones(town, tmp_path):
-    zones, flows = town()
-    rows = ["01,02,9,5,-4", "01,gone,3,0,-3", "external:25,01,6,7,1", "02,external,0,2,2"]
+    (zones, flows), page = town(), tmp_path / "map.html"
+    rows = ["01,02,9,5,-4", "01,gone,3,0,-3", "03,01,2,0,-2", "external:25,01,6,7,1", "02,external,0,2,2"]
     flows.write_text("\n".join(["origin,destination,base,flow,change", *rows]))
-    result = draw(zones, flows, "-o", tmp_path / "map.html")
-    assert "5 commuters, 0% of them inside one zone; 9 more cross the area's edge" in result.output
-    assert page_data(tmp_path / "map.html")["inflow"] == [0, 5, 0]
+    result = draw(zones, flows, "-o", page)
+    assert "5 commuters in the plan (-9 on the base)" in result.output
+    assert "7 more come in and 2 go out" in result.output
+    assert (totals(page, "base")["outflow"], totals(page, "plan")["inflow"]) == ([12, 0, 2], [0, 5, 0])
+    assert totals(page, "change") == {
+        "inflow": [-2, -4, 0],
+        "outflow": [-7, 0, -2],
+        "entering": [1, 0, 0],
+        "leaving": [0, 2, 0],
+    }
+    assert page_data(page)["captions"][3:] == [
+        "Outside the area",
+        "Massachusetts (outside)",
+        "gone (removed)",
+    ]
 
 
-def test_names_are_trimmed_and_may_be_missing(town):
-    zones, flows = town(Name=[" Docks ", None, "Hills"])
-    assert zones_map(read_zones(zones), flows).names == ["Docks", "", "Hills"]
+@pytest.mark.parametrize("suffix", ["csv", "omx"])
+def test_the_file_of_a_scenario_is_drawn_on_its_plan(tmp_path, suffix):
+    today, plan, path = REPO / "examples/zones.csv", REPO / "examples/plan.csv", tmp_path / f"change.{suffix}"
+    CliRunner().invoke(app, ["scenario", *map(str, (today, plan, "-o", path))], catch_exceptions=False)
+    flow_map = zones_map(read_zones(plan), path)
+    change = flow_map.shown
+    assert change.inflow.sum() == pytest.approx(flow_map.flows.sum() - flow_map.base.sum())
+    assert (flow_map.ids[change.inflow.argmax()], change.inflow.min() < 0) == ("synthetic-03", True)
+    with pytest.raises(InputError, match="a scenario needs the zones of its plan"):
+        zones_map(read_zones(today), path)
+
+
+def test_census_codes_get_names_only_in_the_us():
+    def captions(ids, lon, lat):
+        return Names(ids, Ground.of(shapely.buffer(shapely.points(lon, lat), 0.02))).captions()
+
+    assert area_title("53033") == "King County, Washington"
+    assert captions(["53033008100", "53033023804"], [-122.334, -122.2], [47.606, 47.615]) == [
+        "Tract 81, near Seattle",
+        "Tract 238.04, near Bellevue",
+    ]
+    assert captions(["36001", "36029"], [-73.76, -78.88], [42.65, 42.89]) == ["Albany County", "Erie County"]
+    assert captions(["01001", "01003"], [9.44, 10.69], [54.78, 53.87]) == [
+        "01001, near Flensburg",
+        "01003, near Lübeck",
+    ]
+
+
+def test_a_city_is_labelled_before_its_many_zones_but_not_before_its_only_one():
+    def first_label(columns):
+        edges = np.linspace(174.6, 174.9, columns + 1)
+        ids = [f"Ward {number}" for number in range(columns)]
+        ground = Ground.of(shapely.box(edges[:-1], -37, edges[1:], -36.8))
+        return Names(ids, ground, ids).labels(np.ones(columns))[0].text
+
+    assert (first_label(40), first_label(1)) == ("Auckland", "Ward 0")
+
+
+def test_a_place_keeps_its_zone_names(tmp_path):
+    write_places(tmp_path / "places")
+    settings = load_settings(dataset="places", places=tmp_path / "places")
+    dataset = PlacesDataset(settings)
+    state = dataset.states[0]
+    path = dataset.places[state.name].zones_file
+    zones = pd.read_csv(path, dtype={"zone": str}).sort_values("zone")
+    zones.assign(name="Ward " + zones["zone"]).to_csv(path, index=False)
+    dataset.build([state])
+    assert stored_names(settings, state.name).own == list("Ward " + zones["zone"])
+
+
+@pytest.mark.slow
+def test_the_towns_need_no_cache_folder(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(towns, "user_cache_path", lambda name: tmp_path / "file" / name)
+    assert "Utrecht" in set(towns._all_towns.__wrapped__()["name"])
+
+
+def test_new_yorks_flows_spread_over_the_classes_of_width(samples):
+    folder = samples / "ny_counties_2011"
+    zones = read_zones(folder / "NY_counties_2011.geojson", "tile_id")
+    flows = zones_map(zones, folder / "NY_commuting_flows_2011.csv").lines(124).flow
+    classes = pd.Series(flows).groupby(width_classes(flows).of(flows))
+    assert len(classes) == 5
+    assert (classes.max() < 5 * classes.min()).all()
+
+
+@pytest.mark.parametrize("classify", [width_classes, count_classes, change_classes])
+@pytest.mark.parametrize("values", [[7], [100, 140], [1, 1, 5, 50, 1416, 39296, 429343]])
+def test_every_value_lies_in_the_range_of_its_class(classify, values):
+    values = np.array(values + [-value for value in values[1:]] * (classify is change_classes), float)
+    classes = classify(values)
+    assert len(set(classes.looks)) == len(classes.labels) == len(classes.breaks) + 1
+    for value, position in zip(values, classes.of(values), strict=True):
+        label = classes.labels[position]
+        ends = [float(end.replace(",", "")) for end in re.findall(r"[\d,]+", label)]
+        assert ends[0] <= abs(value) <= ends[-1]
+        assert label.startswith("loses") == (value < 0)
+
+
+def test_the_picture_keeps_a_long_title_and_draws_chinese(caplog, recwarn):
+    title = "北京市通勤流量图" * 12 + " and " + "WIDE WORDS " * 12 + "end"
+    flows = [[1, 20, 0], [3, 4, 0], [0, 0, 1]]
+    figure = drawn_picture(
+        points_map([116.3, 116.6, 116.45], [39.9, 39.9, 40.1], flows, title, ["海淀区", "朝阳区", ""])
+    )
+    heading = [text for text in figure.texts if text.get_fontsize() == 16]
+    assert "".join(text.get_text() for text in heading).replace(" ", "") == title.replace(" ", "")
+    top = figure.axes[0].title.get_window_extent().y1
+    for box in (text.get_window_extent() for text in figure.texts):
+        assert (box.x1 < figure.bbox.x1, top < box.y0, box.y1 < figure.bbox.y1) == (True, True, True)
+    labels = figure.findobj(Labels)[0].drawn
+    assert {"海淀区", "朝阳区", "Beijing"} <= {label.text for label in labels}
+    assert all(box.count_overlaps(list(labels.values())) == 1 for box in labels.values())
+    assert (caplog.text, [str(warning.message) for warning in recwarn]) == ("", [])
+
+
+def test_point_zones_do_not_hide_each_other():
+    lon = np.r_[np.tile(np.arange(4) / 1000, 4), 0, 0, 0.5, 1, 2, 3]
+    lat = np.r_[np.repeat(np.arange(4) / 1000, 4), 0, 0, 0.5, 1, 2, 3]
+    ground = Ground.of(shapely.points(lon, lat))
+    assert shapely.contains_xy(ground.shapes, *ground.centres.T).all()
+    assert shapely.area(ground.shapes).sum() == pytest.approx(shapely.union_all(ground.shapes).area)
+
+
+def test_a_point_in_the_middle_of_a_polygon_lies_on_top():
+    ground = Ground.of(np.array([shapely.Point(0, 0), shapely.box(-0.1, -0.1, 0.1, 0.1)]))
+    assert (list(ground.drawing_order), ground.sizes.min() > 0) == ([1, 0], True)
+
+
+def test_a_zone_of_very_many_points_becomes_a_disc():
+    cloud = shapely.multipoints(np.random.default_rng(0).random((400_001, 2)))
+    ground = Ground.of(np.array([cloud, shapely.box(1, 0, 2, 1)]))
+    assert (list(ground.is_disc), ground.lon[0]) == ([True, False], pytest.approx(0.5, abs=0.01))
+
+
+@pytest.mark.parametrize("suffix", ["html", "png"])
+def test_antipodes_are_a_map(tmp_path, suffix):
+    (tmp_path / "zones.csv").write_text("zone,lon,lat\na,10,40\nb,10,40\nc,-170,-40\n")
+    (tmp_path / "flows.csv").write_text("origin,destination,flow\na,c,5\n")
+    draw(tmp_path / "zones.csv", tmp_path / "flows.csv", "-o", tmp_path / f"map.{suffix}")
+    flow_map = zones_map(read_zones(tmp_path / "zones.csv"), tmp_path / "flows.csv")
+    assert flow_map.trip_lengths().mean_km == pytest.approx(20_004, abs=1)
+
+
+def test_zones_across_the_antimeridian_lie_side_by_side():
+    cut = shapely.MultiPolygon([shapely.box(179.9, -17, 180, -16.9), shapely.box(-180, -17, -179.9, -16.9)])
+    ground = Ground.of(np.array([cut, shapely.box(-179.9, -17, -179.8, -16.9)]))
+    assert ground.bounds[2] - ground.bounds[0] == pytest.approx(0.3 * 111.32, rel=1e-3)
+    assert shapely.intersects_xy(shapely.buffer(ground.shapes, 0.01), *ground.centres.T).all()
+
+
+def test_names_are_trimmed_and_may_be_missing_or_repeated(town):
+    zones, flows = town(Name=[" Docks ", None, "Docks"])
+    first, second, third = zones_map(read_zones(zones), flows).names.captions()
+    assert (first, second[:2], third) == ("Docks (01)", "02", "Docks (03)")
 
 
 def test_trip_lengths_are_those_between_zones(town):
@@ -95,14 +266,14 @@ def test_one_point_is_a_map(tmp_path, suffix, flow):
     output = tmp_path / f"map.{suffix}"
     result = draw(tmp_path / "zones.csv", tmp_path / "flows.csv", "-o", output, "--title", r"$\frac{ $")
     assert f"1 zone, {flow} commuters" in result.output
-    assert page_data(output)["paths"][0] if suffix == "html" else Image.open(output).width == 1500
+    assert page_data(output)["shapes"][0] if suffix == "html" else Image.open(output).width == 1500
 
 
 def test_a_polygon_that_crosses_itself_is_drawn_whole():
     shapes = np.array(
         [shapely.Polygon([(0, 0), (0.1, 0.1), (0.1, 0), (0, 0.1)]), shapely.box(0.1, 0, 0.2, 0.1)]
     )
-    bow_tie, square = shapely.area(Ground.of(shapes, np.array([0.05, 0.15]), np.full(2, 0.05)).shapes)
+    bow_tie, square = shapely.area(Ground.of(shapes).shapes)
     assert bow_tie == pytest.approx(square / 2, rel=0.01)
 
 
@@ -119,16 +290,15 @@ def test_the_map_opens_on_the_busy_part():
 
 
 @pytest.mark.slow
-def test_the_page_of_the_most_zones_is_under_10_mb(tmp_path):
+def test_the_page_of_the_most_zones_is_under_15_mb(tmp_path):
     rng = np.random.default_rng(0)
     lon, lat = rng.uniform(0, 2, (2, MAX_ZONES))
-    ground = Ground.of(shapely.buffer(shapely.points(lon, lat), 0.005, quad_segs=32), lon, lat)
-    flows = sparse.random_array((MAX_ZONES,) * 2, density=0.002, rng=rng, format="csr")
+    ground = Ground.of(shapely.buffer(shapely.points(lon, lat), 0.005, quad_segs=32))
+    flows = sparse.random_array((MAX_ZONES + 1,) * 2, density=0.002, rng=rng, format="csr")
     ids = [f"{number:011d}" for number in range(MAX_ZONES)]
-    write_page(
-        FlowMap("Many", ids, ground, flows, [f"Census tract {zone}" for zone in ids]), tmp_path / "map.html"
-    )
-    assert (tmp_path / "map.html").stat().st_size < 10e6
+    names = Names(ids, ground, [f"Census tract {zone}" for zone in ids])
+    write_page(FlowMap("Many", names, flows, ["external"], base=0.9 * flows), tmp_path / "map.html")
+    assert (tmp_path / "map.html").stat().st_size < 15e6
 
 
 def test_an_unknown_id_is_refused_and_the_old_map_kept(town, tmp_path):
@@ -144,6 +314,9 @@ def test_an_unknown_id_is_refused_and_the_old_map_kept(town, tmp_path):
     ("arguments", "message"),
     [
         ("ZONES FLOWS -o map.pdf", "End its name with .html or .png"),
+        ("ZONES FLOWS --tiles https://tiles/{s}/{z}/{x}/{y} -o map.html", "no other field"),
+        ("ZONES FLOWS --tiles https://tiles/{z}/{x}/{y} -o map.png", "A picture has no base map"),
+        (f"ZONES FLOWS --title {'x' * 501} -o map.png", "Shorten it to 500"),
         ("ZONES -o map.html", "Give ZONES and FLOWS"),
         ("ZONES FLOWS --county 99001 -o map.html", "Give ZONES and FLOWS"),
         ("ZONES FLOWS --name label -o map.html", "no column 'label'.*--name"),
@@ -158,9 +331,7 @@ def test_mistaken_arguments_are_explained(town, arguments, message):
 def test_a_county_of_the_store_is_labelled_synthetic(in_sample, tmp_path):
     draw("--county", "99001", "-o", tmp_path / "county.html")
     draw(in_sample.path("zones", "99001"), in_sample.path("od", "99001"), "-o", tmp_path / "files.png")
-    assert page_data(tmp_path / "county.html")["inflow"] == list(
-        in_sample.load_area("99001").flows.sum(axis=0)
-    )
+    assert totals(tmp_path / "county.html")["inflow"] == list(in_sample.load_area("99001").flows.sum(axis=0))
     assert SYNTHETIC in (tmp_path / "county.html").read_text(encoding="utf-8")
     assert Image.open(tmp_path / "files.png").info["Warning"] == SYNTHETIC
 
