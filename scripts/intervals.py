@@ -27,10 +27,10 @@ from odpipe.generation.shipped import WEIGHTS
 from odpipe.io.flows import EXTERNAL
 from odpipe.metrics import cpc
 from odpipe.models.base import Model
+from odpipe.models.inputs import rezoning
+from odpipe.models.inputs.rezoning import Zoning
 from odpipe.models.registry import load_fit
-from odpipe.models.worldnet import rezoning
 from odpipe.models.worldnet.examples import workers_and_jobs
-from odpipe.models.worldnet.rezoning import Zoning
 from odpipe.storage.files import file_digest, write_json
 from scripts.weights import FOLDS, allowed_places, blind_folder, published
 

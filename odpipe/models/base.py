@@ -22,6 +22,8 @@ class Model(ABC, Generic[ConfigT]):
 
     Attributes:
         short_schedule: Changes to the config that make a fit take seconds, for the synthetic demo.
+        long_schedule: Changes that make a fit take about 15 minutes of one core on the published dataset.
+        paper_setup: Changes that give the model as the benchmark paper has it; None if the paper does not.
         config_before: For each option that was added later, the value that earlier fits had in effect.
         holds_all_pairs: Whether training keeps all pairs in memory, so that large places must come in tiles.
         history: Rows of `stage`, `step`, `loss` and `validation` (a score), from models that train in steps.
@@ -30,6 +32,8 @@ class Model(ABC, Generic[ConfigT]):
 
     config_type: ClassVar[type[Any]]
     short_schedule: ClassVar[Mapping[str, Any]] = {}
+    long_schedule: ClassVar[Mapping[str, Any]] = {}
+    paper_setup: ClassVar[Mapping[str, Any] | None] = None
     config_before: ClassVar[Mapping[str, Any]] = {}
     holds_all_pairs: ClassVar[bool] = False
 

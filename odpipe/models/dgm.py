@@ -12,8 +12,15 @@ from torch import Tensor, nn
 
 from odpipe.models.nn.batching import Batch, Corpus
 from odpipe.models.nn.layers import PairNetwork
-from odpipe.models.nn.losses import deviance_per_job
-from odpipe.models.nn.neural import VALIDATION_ZONES, NeuralConfig, NeuralModel
+from odpipe.models.nn.losses import deviance_per_job, masked_mean
+from odpipe.models.nn.neural import (
+    LONG_NEURAL,
+    NEURAL_BEFORE,
+    PAPER_NEURAL,
+    VALIDATION_ZONES,
+    NeuralConfig,
+    NeuralModel,
+)
 
 
 @dataclass(frozen=True)
@@ -22,23 +29,36 @@ class DgmConfig(NeuralConfig):
     layers: int = 10
     width: int = 64
     max_zones: int = 20
+    squared_error: bool = False
 
 
 class DeepGravity(NeuralModel[DgmConfig, PairNetwork]):
     config_type = DgmConfig
+    config_before = NEURAL_BEFORE | {"squared_error": False}
     short_schedule = {"steps": 100, "checks": 2}
+    long_schedule = LONG_NEURAL | {"steps": 24_000, "max_zones": 64, "max_cells": 12_000}
+    paper_setup = PAPER_NEURAL | {"squared_error": True, "size_power": 2}
 
     def new_network(self) -> PairNetwork:
         config = self.config
-        return PairNetwork(self.preprocessor.width, len(config.pair_inputs), config.width, config.layers)
+        return PairNetwork(
+            self.preprocessor.width,
+            len(config.pair_inputs),
+            config.width,
+            config.layers,
+            config.squared_error,
+        )
 
     def learn(self, train: Corpus, validation: Corpus) -> None:
         def loss(rng: np.random.Generator) -> Tensor:
-            batch = train.draw(rng, self.config.areas_per_batch, self.config.max_zones)
-            return deviance_per_job(batch.flows, self.flows(batch) * batch.present_pairs).mean()
+            batch = self.draw_batch(train, rng, self.config.max_zones)
+            flows = self.network(nn.functional.dropout(batch.zones, self.config.dropout), batch)
+            if self.config.squared_error:
+                errors = (flows - batch.flows) / batch.even[:, :, None]
+                return masked_mean(errors.square(), batch.present_pairs).mean()
+            return deviance_per_job(batch.flows, flows * batch.present_pairs).mean()
 
         self.run_stage("dgm", self.network, loss, lambda: self.mean_cpc(validation, VALIDATION_ZONES))
 
     def flows(self, batch: Batch) -> Tensor:
-        zones = nn.functional.dropout(batch.zones, self.config.dropout, self.network.training)
-        return self.network.forward(zones, batch)
+        return self.network.forward(batch.zones, batch).clamp(min=0)

@@ -18,7 +18,13 @@ from torch import Tensor, nn
 
 from odpipe.models.nn.batching import Batch, Corpus
 from odpipe.models.nn.diffusion import BinaryDiffusion
-from odpipe.models.nn.generative import DiffusionConfig, DiffusionModel, Noise, to_log
+from odpipe.models.nn.generative import (
+    LONG_DIFFUSION,
+    PAPER_DIFFUSION,
+    DiffusionConfig,
+    DiffusionModel,
+    Noise,
+)
 from odpipe.models.nn.graph_transformer import GraphTransformer
 from odpipe.models.nn.neural import WHOLE
 from odpipe.models.nn.training import mixed_precision
@@ -62,6 +68,8 @@ class DiffOdGen(DiffusionModel[DiffOdGenConfig, Cascade]):
         "sampling_steps": 4,
         "samples": 4,
     }
+    long_schedule = LONG_DIFFUSION | {"steps": 17_000, "topology_steps": 2500}
+    paper_setup = PAPER_DIFFUSION
 
     @cached_property
     def binary(self) -> BinaryDiffusion:
@@ -82,7 +90,7 @@ class DiffOdGen(DiffusionModel[DiffOdGenConfig, Cascade]):
             self.network.topology,
             # Small areas have hardly any zeros to learn from.
             lambda rng: topology_loss(
-                train.draw(rng, config.areas_per_batch, config.max_zones, size_power=0.5)
+                train.draw(rng, config.areas_per_batch, config.max_zones, config.max_cells, size_power=0.5)
             ),
             lambda: -float(torch.stack(list(map(topology_loss, validation.sweep(config.max_zones)))).mean()),
             replace(config, steps=config.topology_steps),
@@ -90,10 +98,11 @@ class DiffOdGen(DiffusionModel[DiffOdGenConfig, Cascade]):
         drawn = self._draw_all_supports(train)
 
         def flow_loss(rng: np.random.Generator) -> Tensor:
-            batch = train.draw(rng, config.areas_per_batch, config.max_zones)
+            batch = self.draw_batch(train, rng, config.max_zones)
             support = (drawn[batch.cells] | (batch.flows > 0)) & batch.present_pairs
             denoise = partial(self._denoise_flows, batch, support)
-            return self.gaussian.loss(denoise, to_log(batch.flows), support)
+            error = self.gaussian.loss(denoise, self.to_log(batch.flows, batch), support)
+            return error + config.input_penalty * self.network.flow.input_use()
 
         self.run_stage(
             "diffodgen flows", self.network.flow, flow_loss, partial(self.validation_cpc, validation)
@@ -112,7 +121,7 @@ class DiffOdGen(DiffusionModel[DiffOdGenConfig, Cascade]):
     def draw(self, batch: Batch, noise: Noise) -> Tensor:
         # Training saw the union of two supports. On one alone, the zeros it adds would halve sparse flows.
         support = self._draw_support(batch, noise) | self._draw_support(batch, noise)
-        return self.draw_flows(partial(self._denoise_flows, batch, support), noise, support)
+        return self.draw_flows(partial(self._denoise_flows, batch, support), batch, noise, support)
 
     def _draw_support(self, batch: Batch, noise: Noise) -> Tensor:
         denoise, strides = partial(self._denoise_topology, batch), self.config.topology_sampling_steps

@@ -4,13 +4,15 @@ The paper gives no settings. These trees have a Poisson loss and stop when valid
 """
 
 from odpipe.area import Arrays, Floats
-from odpipe.models.inputs.pair_tables import PairLearner, PairTable
+from odpipe.models.inputs.pair_tables import PAPER_PAIR_TABLES, PairLearner, PairTable
 from odpipe.models.trees import BoostingConfig, Trees, boost, restore_trees
 
 
 class BoostedTrees(PairLearner[BoostingConfig]):
     config_type = BoostingConfig
     short_schedule = {"trees": 60, "shrinkage": 0.15, "leaves": 15, "min_pairs_per_leaf": 10}
+    long_schedule = {"pairs_per_area": 2048, "trees": 2400, "shrinkage": 0.025}
+    paper_setup = PAPER_PAIR_TABLES
     trees: Trees
 
     def learn(self, train: PairTable, validation: PairTable) -> None:

@@ -15,11 +15,16 @@ import torch
 from torch import Tensor, nn
 
 from odpipe.area import Area, Arrays, Floats
-from odpipe.models.inputs.pair_tables import predict_pairs, sample_table
+from odpipe.models.inputs.pair_tables import (
+    PAIR_TABLES_BEFORE,
+    PAPER_PAIR_TABLES,
+    predict_pairs,
+    sample_table,
+)
 from odpipe.models.nn.attention import GraphEncoder, neighbour_graph
 from odpipe.models.nn.batching import Batch, Corpus
 from odpipe.models.nn.losses import masked_mean
-from odpipe.models.nn.neural import WHOLE, NeuralConfig, NeuralModel
+from odpipe.models.nn.neural import LONG_NEURAL, NEURAL_BEFORE, PAPER_NEURAL, WHOLE, NeuralConfig, NeuralModel
 from odpipe.models.trees import BoostingConfig, Trees, boost, restore_trees
 
 
@@ -28,7 +33,6 @@ class GmelConfig(BoostingConfig, NeuralConfig):
     steps: int = 1000
     layers: int = 3
     width: int = 64
-    max_cells: int = 40_000
     trees: int = 200
     shrinkage: float = 0.08
     pairs_per_area: int = 128
@@ -69,7 +73,10 @@ class Embeddings(nn.Module):
 
 class Gmel(NeuralModel[GmelConfig, Embeddings]):
     config_type = GmelConfig
+    config_before = NEURAL_BEFORE | PAIR_TABLES_BEFORE
     short_schedule = {"steps": 50, "checks": 2, "trees": 40, "leaves": 15, "min_pairs_per_leaf": 10}
+    long_schedule = LONG_NEURAL | {"steps": 24_000, "pairs_per_area": 1024, "trees": 1500, "shrinkage": 0.03}
+    paper_setup = PAPER_NEURAL | PAPER_PAIR_TABLES
     trees: Trees
 
     def new_network(self) -> Embeddings:
@@ -77,7 +84,7 @@ class Gmel(NeuralModel[GmelConfig, Embeddings]):
 
     def learn(self, train: Corpus, validation: Corpus) -> None:
         def loss(rng: np.random.Generator) -> Tensor:
-            batch = train.draw(rng, self.config.areas_per_batch, WHOLE, self.config.max_cells)
+            batch = self.draw_batch(train, rng)
             origin, destination = self.network(batch)
             flows, even = batch.flows, batch.even[:, :, None] * batch.present_pairs
             outflow, inflow = ((flows.sum(axis) / (even.sum(axis) + 1e-6))[..., None] for axis in (2, 1))
@@ -101,7 +108,7 @@ class Gmel(NeuralModel[GmelConfig, Embeddings]):
         return torch.cat(self.network(self.batch_of(area)), dim=-1)[0].cpu().numpy()
 
     def predict(self, area: Area) -> Floats:
-        return predict_pairs(area, self.embed(area), self.trees, self.config.pair_inputs)
+        return predict_pairs(area, self.embed(area), self.trees, self.config)
 
     def state(self) -> Arrays:
         return super().state() | self.trees.state()

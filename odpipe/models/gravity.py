@@ -5,6 +5,9 @@ population^b × decay. Without that constraint one set of parameters cannot serv
 parameters maximise a Poisson likelihood in which every area has the same weight. A trip inside a zone is half
 as long as the way to the nearest neighbour. The authors' code swaps the two models' names; here `gm_p` decays
 by a power of distance and `gm_e` exponentially, as in the paper.
+
+The paper's form is unconstrained, constant × population^a × population^b × decay, and is fitted by squared
+error over all pairs.
 """
 
 from abc import abstractmethod
@@ -24,13 +27,19 @@ _TYPICAL_POPULATION = 4000
 
 @dataclass(frozen=True)
 class GravityConfig:
+    """With `squared_error`, every pair weighs the same. In the Poisson likelihood, every area does."""
+
     origins_per_area: int = 32
+    constrained: bool = True
+    squared_error: bool = False
 
 
 class Gravity(Model[GravityConfig]):
     """`parameters` are the log of the constant, a, b, and the coefficient of `cost`."""
 
     config_type = GravityConfig
+    config_before = {"constrained": True, "squared_error": False}
+    paper_setup = {"constrained": False, "squared_error": True}
     columns_read = ("population",)
     parameters: Floats
 
@@ -44,22 +53,28 @@ class Gravity(Model[GravityConfig]):
         for area in train:
             origins = rng.permutation(len(area))[: self.config.origins_per_area]
             flows = area.known_flows[origins].ravel()
-            weight = np.full(len(flows), 1 / len(train) / max(float(flows.sum()), 1))
+            per_pair, per_area = len(area) / len(origins), 1 / len(train) / max(float(flows.sum()), 1)
+            weight = np.full(len(flows), per_pair if self.config.squared_error else per_area)
             parts.append((*self._terms(PairGeometry(area), origins), flows, weight))
         mass, pull, lengths, flows, weight = (np.concatenate(column) for column in zip(*parts, strict=True))
 
         def deviance(parameters: Floats) -> float:
-            log_flows = _log_flows(parameters, mass, pull, lengths)
+            log_flows = self._log_flows(parameters, mass, pull, lengths)
             return float(weight @ (np.exp(log_flows) - flows * log_flows))
 
+        def log_squared_error(parameters: Floats) -> float:
+            errors = np.exp(self._log_flows(parameters, mass, pull, lengths)) - flows
+            return float(np.log1p(weight @ errors**2))
+
         bounds = [(-20, 20), (0, 3), (0, 3), (-10, 0)]
-        self.parameters = minimize(deviance, np.array([6, 1, 0.5, -0.5]), bounds=bounds).x
+        loss = log_squared_error if self.config.squared_error else deviance
+        self.parameters = minimize(loss, np.array([6, 1, 0.5, -0.5]), bounds=bounds).x
 
     def predict(self, area: Area) -> Floats:
         geometry, zones = PairGeometry(area), np.arange(len(area))
         flows = np.empty((len(area), len(area)))
         for rows in row_blocks(len(area)):
-            log_flows = _log_flows(self.parameters, *self._terms(geometry, zones[rows]))
+            log_flows = self._log_flows(self.parameters, *self._terms(geometry, zones[rows]))
             flows[rows] = np.exp(log_flows).reshape(-1, len(area))
         return flows
 
@@ -70,21 +85,20 @@ class Gravity(Model[GravityConfig]):
         cost = self.cost(geometry.trip_m(origins[:, None], np.arange(size)))
         return mass[origins], np.c_[np.tile(mass, len(origins)), cost.ravel()], np.full(len(origins), size)
 
+    def _log_flows(self, parameters: Floats, mass: Floats, pull: Floats, lengths: Integers) -> Floats:
+        utility, log_sent = pull @ parameters[2:], parameters[0] + parameters[1] * mass
+        if self.config.constrained:
+            starts = np.cumsum(lengths) - lengths
+            utility -= np.repeat(np.maximum.reduceat(utility, starts), lengths)
+            log_sent -= np.log(np.add.reduceat(np.exp(utility), starts))
+        log_flows: Floats = utility + np.repeat(log_sent, lengths)
+        return log_flows
+
     def state(self) -> Arrays:
         return {"parameters": self.parameters}
 
     def restore(self, state: Arrays) -> None:
         self.parameters = state["parameters"]
-
-
-def _log_flows(parameters: Floats, mass: Floats, pull: Floats, lengths: Integers) -> Floats:
-    starts = np.cumsum(lengths) - lengths
-    utility = pull @ parameters[2:]
-    utility -= np.repeat(np.maximum.reduceat(utility, starts), lengths)
-    log_sent = parameters[0] + parameters[1] * mass
-    log_total = np.log(np.add.reduceat(np.exp(utility), starts))
-    log_flows: Floats = utility + np.repeat(log_sent - log_total, lengths)
-    return log_flows
 
 
 class PowerGravity(Gravity):

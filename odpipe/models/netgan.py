@@ -1,6 +1,7 @@
 """NetGAN as the benchmark paper adapts it (after Bojchevski et al. 2018): a critic judges random walks.
 
-The generator is a 3 × 64 graph-attention encoder and a pair network: zones (B, N, F) give flows (B, N, N).
+The generator is a 3 × 64 graph-attention encoder and a pair network: zones (B, N, F), each with a draw of
+noise, give flows (B, N, N). A prediction is the mean of several draws.
 Walks move in proportion to a row's flows, in the true matrix and in the generated one. Each step becomes a
 token (its flow, its pair inputs and its destination's inputs), and a causal convolution scores the sequence
 under the Wasserstein loss with a gradient penalty. Straight-through Gumbel choices carry gradients to both
@@ -15,11 +16,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from odpipe.area import Area, Floats
 from odpipe.models.nn.attention import GraphEncoder, neighbour_graph
 from odpipe.models.nn.batching import Batch, Corpus
 from odpipe.models.nn.layers import PairNetwork, mlp
 from odpipe.models.nn.losses import deviance_per_job
-from odpipe.models.nn.neural import WHOLE, NeuralConfig, NeuralModel
+from odpipe.models.nn.neural import (
+    LONG_NEURAL,
+    NEURAL_BEFORE,
+    PAPER_NEURAL,
+    WHOLE,
+    NeuralConfig,
+    NeuralModel,
+    in_geographic_order,
+)
 from odpipe.models.nn.training import seeded
 
 _PENALTY = 10
@@ -38,20 +48,25 @@ class NetGanConfig(NeuralConfig):
     walks: int = 4
     walk_length: int = 16
     max_zones: int = 32
-    max_cells: int = 40_000
+    noise: int = 8
+    samples: int = 10
 
 
 class Generator(nn.Module):
-    def __init__(self, inputs: int, pair_inputs: int, dropout: float, width: int = 64) -> None:
+    def __init__(self, inputs: int, config: NetGanConfig, width: int = 64) -> None:
         super().__init__()
-        self.encoder = GraphEncoder(inputs, pair_inputs, width, dropout=dropout)
-        self.decoder = PairNetwork(width, pair_inputs, width, layers=2)
+        self.encoder = GraphEncoder(inputs, len(config.pair_inputs), width, dropout=config.dropout)
+        self.decoder = PairNetwork(width + config.noise, len(config.pair_inputs), width, layers=2)
         self.log_spread = nn.Parameter(torch.tensor(-1.0))
 
-    def forward(self, batch: Batch, max_zones: int = WHOLE) -> Tensor:
-        """The flows among the first `max_zones` zones, each of which has seen its whole area."""
-        zones = self.encoder(batch.zones, neighbour_graph(batch))
-        return self.decoder.forward(zones[:, :max_zones], batch.first(max_zones))
+    def forward(self, batch: Batch, noise: Tensor, max_zones: int = WHOLE) -> Tensor:
+        """The flows among the first `max_zones` zones, each of which has seen its whole area.
+
+        `noise` is (S, B, N, K), and the result is the mean over its S draws.
+        """
+        zones, part = self.encoder(batch.zones, neighbour_graph(batch)), batch.first(max_zones)
+        draws = (self.decoder.forward(torch.cat([zones, each], -1)[:, :max_zones], part) for each in noise)
+        return sum(draws, start=noise.new_zeros(())) / len(noise)
 
     def scatter(self, flows: Tensor) -> Tensor:
         """One random matrix around `flows`; a critic would see through a noiseless one."""
@@ -114,10 +129,13 @@ def walk_tokens(flows: Tensor, batch: Batch, walks: int, length: int) -> Tensor:
 
 class NetGan(NeuralModel[NetGanConfig, Generator]):
     config_type = NetGanConfig
-    short_schedule = {"steps": 30, "checks": 2, "learning_rate": 2e-3}
+    config_before = NEURAL_BEFORE | {"noise": 0, "samples": 1}
+    short_schedule = {"steps": 80, "checks": 2, "learning_rate": 2e-3}
+    long_schedule = LONG_NEURAL | {"steps": 9_000, "dropout": 0.1}
+    paper_setup = PAPER_NEURAL
 
     def new_network(self) -> Generator:
-        return Generator(self.preprocessor.width, len(self.config.pair_inputs), self.config.dropout)
+        return Generator(self.preprocessor.width, self.config)
 
     def learn(self, train: Corpus, validation: Corpus) -> None:
         config = self.config
@@ -126,8 +144,9 @@ class NetGan(NeuralModel[NetGanConfig, Generator]):
         optimizer = torch.optim.Adam(critic.parameters(), config.critic_learning_rate, (0.0, 0.9), fused=True)
 
         def generate(rng: np.random.Generator) -> tuple[Tensor, Batch]:
-            batch = train.draw(rng, config.areas_per_batch, WHOLE, config.max_cells)
-            return self.network(batch, config.max_zones), batch.first(config.max_zones)
+            batch = self.draw_batch(train, rng)
+            noise = torch.randn(1, *batch.present.shape, config.noise, device=batch.present.device)
+            return self.network(batch, noise, config.max_zones), batch.first(config.max_zones)
 
         def supervised(rng: np.random.Generator) -> Tensor:
             flows, batch = generate(rng)
@@ -159,4 +178,10 @@ class NetGan(NeuralModel[NetGanConfig, Generator]):
         self.run_stage("netgan", self.network, adversarial, validate, companions=[(critic, optimizer)])
 
     def flows(self, batch: Batch) -> Tensor:
-        return self.network.forward(batch)
+        # The noise is drawn on the CPU, so that every device predicts the same.
+        shape = (self.config.samples, *batch.present.shape, self.config.noise)
+        noise = torch.randn(shape, generator=torch.Generator().manual_seed(self.seed))
+        return self.network.forward(batch, noise.to(batch.present.device))
+
+    def predict(self, area: Area) -> Floats:
+        return in_geographic_order(super().predict, area)

@@ -1,9 +1,10 @@
 """odnet, odpipe's own model: attention over the zones, then origin totals × a softmax over destinations.
 
 Zones (B, N, F) and pair inputs (B, N, N, P) give flows (B, N, N). It takes no coordinates. It trains on
-degraded copies of the areas too, so one set of weights serves any subset of the features, and sometimes with
-hints of the zones' totals, which it uses when a user has them. The loss is (1 − CPC) plus Poisson deviance
-per job, plus the divergence of its job shares, where most of the error lies.
+copies of the areas with merged zones too, which keeps it from learning the zones by heart; on degraded
+copies, so that one set of weights serves any subset of the features; and sometimes with hints of the zones'
+totals, which it uses when a user has them. The loss is (1 − CPC) plus Poisson deviance per job, plus the
+divergence of its job shares, where most of the error lies.
 """
 
 from collections.abc import Sequence
@@ -17,13 +18,18 @@ from odpipe.models.inputs.degrade import degrade
 from odpipe.models.inputs.pairs import PAIR_INPUTS
 from odpipe.models.nn.batching import Batch, Corpus
 from odpipe.models.nn.losses import common_part, deviance_per_job
-from odpipe.models.nn.neural import WHOLE, NeuralModel
+from odpipe.models.nn.muon import Muon
+from odpipe.models.nn.neural import NEURAL_BEFORE, WHOLE, NeuralModel
 from odpipe.models.nn.odnet_network import Network, OdNetConfig
+
+_VARIANTS = 8
 
 
 class OdNet(NeuralModel[OdNetConfig, Network]):
     config_type = OdNetConfig
-    short_schedule = {"steps": 100, "checks": 2, "members": 1}
+    config_before = NEURAL_BEFORE | {"muon": False}
+    short_schedule = {"steps": 100, "checks": 2, "members": 1, "rezoned": 1}
+    long_schedule = {"members": 8, "rezoned": 4}
 
     def new_network(self) -> Network:
         return Network(self.preprocessor.width, self.config)
@@ -31,15 +37,16 @@ class OdNet(NeuralModel[OdNetConfig, Network]):
     def variants(self, train: Sequence[Area]) -> Sequence[Sequence[Area]]:
         rng = np.random.default_rng(self.seed)
         degraded = [[degrade(area, rng) for area in train] for _ in range(self.config.degraded)]
-        return [train] * (8 - len(degraded)) + degraded
+        # A copy is as good as new, so it has one variant only.
+        share = len(degraded) / _VARIANTS
+        copies = [degrade(copy, rng) if rng.random() < share else copy for copy in self.rezoned(train, rng)]
+        return [[*variant, *copies] for variant in [train] * (_VARIANTS - len(degraded)) + degraded]
 
     def learn(self, train: Corpus, validation: Corpus) -> None:
         config = self.config
 
         def loss(rng: np.random.Generator) -> Tensor:
-            batch = _sometimes_as_points(
-                train.draw(rng, config.areas_per_batch, WHOLE, config.max_cells, config.size_power)
-            )
+            batch = _sometimes_as_points(self.draw_batch(train, rng))
             hints, exact = _random_hints(batch, config.hinted)
             flows, log_job_shares = self.network(batch, hints, config.origins)
             truth = batch.flows[:, : config.origins]
@@ -53,7 +60,10 @@ class OdNet(NeuralModel[OdNetConfig, Network]):
                 errors + config.job_share_weight * divergence + config.input_penalty * input_use
             )
 
-        self.run_stage("odnet", self.network, loss, lambda: self.mean_cpc(validation, WHOLE))
+        optimizer = Muon(list(self.network.parameters()), config) if config.muon else None
+        self.run_stage(
+            "odnet", self.network, loss, lambda: self.mean_cpc(validation, WHOLE), optimizer=optimizer
+        )
 
     def flows(self, batch: Batch) -> Tensor:
         return self.network.forward(batch, batch.even.new_full((*batch.even.shape, 2), torch.nan)).flows[0]

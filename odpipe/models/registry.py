@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 ENTRY_POINT_GROUP = "odpipe.models"
 
 _BUILT_IN = {
+    "offset": "offset:Offset",
     "gm_p": "gravity:PowerGravity",
     "gm_e": "gravity:ExponentialGravity",
     "radiation": "radiation:Radiation",
@@ -33,6 +34,7 @@ _BUILT_IN = {
 }
 # The model of the shipped weights trains for long, and is benchmarked only where it is named.
 _ON_REQUEST = ("worldnet",)
+_IN_PAPER = ("gm_p", "gm_e", "svr", "rf", "gbrt", "dgm", "gmel", "netgan", "diffodgen", "wedan")
 
 
 class Entry(NamedTuple):
@@ -55,8 +57,10 @@ class Entry(NamedTuple):
             raise SettingError(f"The model {self.name} ({self.point.value}) must subclass odpipe's Model.")
         return model_type
 
-    def config(self, options: Mapping[str, Any], *, short: bool = False) -> Any:
-        """The default config, with the short schedule if asked for, and then `options`."""
+    def config(
+        self, options: Mapping[str, Any], *, schedule: str = "default", protocol: str = "odpipe"
+    ) -> Any:
+        """The defaults, changed by a `short` or `long` schedule, the `paper` protocol, and `options`."""
         from pydantic import TypeAdapter, ValidationError
 
         model_type = self.model_type()
@@ -66,9 +70,15 @@ class Entry(NamedTuple):
                 f"Unknown option {unknown[0]!r} for {self.name} in ODPIPE_MODEL_OPTIONS. "
                 f"Its options: {', '.join(valid) or 'none'}."
             )
+        steps = {"short": model_type.short_schedule, "long": model_type.long_schedule}.get(schedule, {})
+        setup = model_type.paper_setup if protocol == "paper" else {}
+        if setup is None:
+            raise SettingError(
+                f"{self.name} is not in the paper, so ODPIPE_PROTOCOL=paper has no setup for it. "
+                f"The paper's models are: {', '.join(_IN_PAPER)}."
+            )
         try:
-            schedule = model_type.short_schedule if short else {}
-            return TypeAdapter(model_type.config_type).validate_python({**schedule, **options})
+            return TypeAdapter(model_type.config_type).validate_python({**steps, **setup, **options})
         except ValidationError as error:
             problem = error.errors()[0]
             place = ".".join([self.name, *map(str, problem["loc"])])
@@ -94,10 +104,12 @@ def find(name: str) -> Entry:
     return entries()[name.lower()]
 
 
-def select(names: Sequence[str]) -> list[str]:
+def select(names: Sequence[str], protocol: str = "odpipe") -> list[str]:
     """The models that `names` choose, in the registry's order. None, or `all`, chooses the usual ones."""
     if [name.lower() for name in names] in ([], ["all"]):
-        return [name for name in entries() if name not in _ON_REQUEST]
+        return (
+            [*_IN_PAPER] if protocol == "paper" else [name for name in entries() if name not in _ON_REQUEST]
+        )
     chosen = list(map(find, names))
     return [name for name, entry in entries().items() if entry in chosen]
 

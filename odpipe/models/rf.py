@@ -1,7 +1,7 @@
 """A random forest (Pourebrahim et al. 2019) of 100 trees on the shared pair features.
 
 The trees fit square roots, which tames the heavy tail, and one factor from the validation areas restores
-the level.
+the level. With `squared_error` they fit the flows as they are, as in the paper.
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from odpipe.area import Arrays, Floats
-from odpipe.models.inputs.pair_tables import PairLearner, PairTable, level_for
+from odpipe.models.inputs.pair_tables import PAPER_PAIR_TABLES, PairLearner, PairTable
 from odpipe.models.trees import TreeConfig, Trees, grow, restore_trees
 
 
@@ -24,23 +24,31 @@ class ForestConfig(TreeConfig):
 class RandomForest(PairLearner[ForestConfig]):
     config_type = ForestConfig
     short_schedule = {"trees": 20, "leaves": 63}
+    long_schedule = {
+        "pairs_per_area": 1024,
+        "trees": 300,
+        "leaves": 4095,
+        "min_pairs_per_leaf": 5,
+        "feature_share": 0.33,
+    }
+    paper_setup = PAPER_PAIR_TABLES
     trees: Trees
     level: float
 
     def learn(self, train: PairTable, validation: PairTable) -> None:
         self.trees = grow(
             self,
-            train._replace(ratio=np.sqrt(train.ratio)),
+            train._replace(ratio=train.ratio ** (1 / self.config.power)),
             None,
             boosting="rf",
             bagging_freq=1,
             bagging_fraction=self.config.row_share,
             feature_fraction=self.config.feature_share,
         )
-        self.level = level_for(validation, self.trees(validation.inputs) ** 2)
+        self.level = self.config.level(validation, self.trees(validation.inputs))
 
     def ratio(self, inputs: Floats) -> Floats:
-        return self.level * self.trees(inputs) ** 2
+        return self.level * self.trees(inputs) ** self.config.power
 
     def state(self) -> Arrays:
         return super().state() | self.trees.state() | {"level": np.array(self.level)}

@@ -63,14 +63,14 @@ def grow(model: Model[Any], train: PairTable, validation: PairTable | None, **pa
 
 
 def boost(model: Model[Any], train: PairTable, validation: PairTable) -> Trees:
-    """Poisson boosting, for a model whose config is a `BoostingConfig`."""
+    """Boosting with a Poisson loss or the squared error, for a model whose config is a `BoostingConfig`."""
     config: BoostingConfig = model.config
     return grow(
         model,
         train,
         validation,
-        objective="poisson",
-        metric="l1",
+        objective="l2" if config.squared_error else "poisson",
+        metric="l2" if config.squared_error else "l1",
         poisson_max_delta_step=0.3,
         learning_rate=config.shrinkage,
         feature_fraction=config.feature_share,

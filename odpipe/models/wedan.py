@@ -17,7 +17,13 @@ from torch import Tensor
 
 from odpipe.area import Area, Floats
 from odpipe.models.nn.batching import Batch, Corpus
-from odpipe.models.nn.generative import DiffusionConfig, DiffusionModel, Noise, to_log
+from odpipe.models.nn.generative import (
+    LONG_DIFFUSION,
+    PAPER_DIFFUSION,
+    DiffusionConfig,
+    DiffusionModel,
+    Noise,
+)
 from odpipe.models.nn.graph_transformer import GraphTransformer
 
 
@@ -43,6 +49,8 @@ def laplacian_encodings(area: Area, count: int) -> Floats:
 class Wedan(DiffusionModel[WedanConfig, GraphTransformer]):
     config_type = WedanConfig
     short_schedule = {"steps": 150, "checks": 1, "max_zones": 16, "sampling_steps": 4, "samples": 4}
+    long_schedule = LONG_DIFFUSION | {"steps": 24_000}
+    paper_setup = PAPER_DIFFUSION
 
     def zone_inputs(self, area: Area) -> Floats:
         return np.hstack([laplacian_encodings(area, self.config.encodings), self.preprocessor(area)])
@@ -52,16 +60,17 @@ class Wedan(DiffusionModel[WedanConfig, GraphTransformer]):
 
     def learn(self, train: Corpus, validation: Corpus) -> None:
         def loss(rng: np.random.Generator) -> Tensor:
-            batch = train.draw(rng, self.config.areas_per_batch, self.config.max_zones)
+            batch = self.draw_batch(train, rng, self.config.max_zones)
             signs = torch.ones_like(batch.zones[:, :1])
             signs[..., : self.config.encodings].bernoulli_(0.5).mul_(2).sub_(1)
             denoise = partial(self._denoise, replace(batch, zones=batch.zones * signs))
-            return self.gaussian.loss(denoise, to_log(batch.flows), batch.present_pairs)
+            error = self.gaussian.loss(denoise, self.to_log(batch.flows, batch), batch.present_pairs)
+            return error + self.config.input_penalty * self.network.input_use()
 
         self.run_stage("wedan", self.network, loss, partial(self.validation_cpc, validation))
 
     def draw(self, batch: Batch, noise: Noise) -> Tensor:
-        return self.draw_flows(partial(self._denoise, batch), noise, batch.present_pairs)
+        return self.draw_flows(partial(self._denoise, batch), batch, noise, batch.present_pairs)
 
     def _denoise(self, batch: Batch, noisy: Tensor, time: Tensor) -> Tensor:
         return self.network.forward(batch, time, noisy[..., None])

@@ -9,18 +9,33 @@ import torch
 from odpipe.compute.runtime import Runtime
 from odpipe.metrics import cpc
 from odpipe.models import registry
+from odpipe.models.inputs.config import InputConfig
+from odpipe.models.nn.training import Schedule
 from tests.support import make_area
 
 TRAIN = [make_area(4 + seed % 9, seed) for seed in range(24)]
 VALIDATION = [make_area(6 + seed, 100 + seed) for seed in range(3)]
 AREA = make_area(11, 200)
+HELD_OUT = [make_area(5 + seed, 300 + seed) for seed in range(8)]
 
 
-def fitted(name, seed=0, device="cpu"):
+def fitted(name, seed=0, device="cpu", options=None, flow_factor=1):
     entry = registry.find(name)
-    model = entry.model_type()(entry.config({}, short=True), seed, Runtime(device))
-    model.fit(TRAIN, VALIDATION)
+    model = entry.model_type()(entry.config(options or {}, schedule="short"), seed, Runtime(device))
+    model.fit(*([replace(a, flows=a.flows * flow_factor) for a in part] for part in (TRAIN, VALIDATION)))
     return model
+
+
+def untrained(model, name):
+    """A network as it starts, the offset for other learners, and for the rest a fit on the wrong level."""
+    if isinstance(model.config, Schedule):
+        stages = [field for field in ("steps", "topology_steps", "trees") if hasattr(model.config, field)]
+        return fitted(name, options=dict.fromkeys(stages, 1) | {"learning_rate": 1e-12})
+    return fitted("offset") if isinstance(model.config, InputConfig) else fitted(name, flow_factor=5)
+
+
+def mean_cpc(model):
+    return np.mean([cpc(area.flows, model.predict(area.without_flows())) for area in HELD_OUT])
 
 
 @pytest.fixture(scope="module", params=list(registry.entries()))
@@ -57,9 +72,10 @@ def test_predictions_are_square_finite_and_non_negative(model):
         assert prediction.min() >= 0
 
 
-def test_it_learns(model, name):
-    # The synthetic flows follow nothing like the radiation law.
-    assert cpc(AREA.flows, model.predict(AREA.without_flows())) > (0.3 if name == "radiation" else 0.5)
+def test_training_gains_on_the_untrained_model(model, name):
+    gain = mean_cpc(model) - mean_cpc(untrained(model, name))
+    print(name, mean_cpc(model), gain)
+    assert gain == 0 if name == "offset" else gain > 0.03
 
 
 def test_the_same_seed_gives_the_same_result(model, name):

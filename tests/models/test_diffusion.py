@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -35,7 +37,7 @@ def test_with_the_exact_denoiser_ddim_samples_the_data_distribution(objective):
         return noise if objective == "noise" else kept.sqrt() * noise - (1 - kept).sqrt() * clean
 
     with seeded(0):
-        drawn = diffusion.sample(exact, torch.randn(1, 1, 200, 200), MASK, 200, (-9, 9))
+        drawn = diffusion.sample(exact, torch.randn(1, 1, 200, 200), MASK, 200, tuple(torch.tensor([-9, 9])))
     assert (drawn.mean().item(), drawn.std().item()) == pytest.approx((mean, deviation), abs=0.02)
 
 
@@ -54,7 +56,7 @@ def test_with_the_exact_denoiser_binary_diffusion_samples_the_density(strides):
 
 @pytest.fixture(scope="module")
 def wedan():
-    model = Wedan(WedanConfig(steps=10, checks=1, sampling_steps=3, samples=3))
+    model = Wedan(WedanConfig(steps=10, checks=1, sampling_steps=3, samples=3, antithetic=False))
     model.fit([make_area(8, seed) for seed in range(3)], [make_area(5)])
     return model
 
@@ -65,6 +67,18 @@ def test_a_prediction_is_the_mean_of_single_samples_that_differ(wedan):
     assert samples.shape == (3, 9, 9)
     assert not np.allclose(samples[0], samples[1])
     np.testing.assert_allclose(samples.mean(axis=0), wedan.predict(area), rtol=1e-5)
+
+
+def test_antithetic_samples_cancel_most_of_the_sampling_noise(wedan):
+    def spread(antithetic):
+        predictions = []
+        for seed in range(8):
+            model = Wedan(replace(wedan.config, samples=2, antithetic=antithetic), seed)
+            model.restore(wedan.state())
+            predictions.append(model.predict(make_area(9).without_flows()))
+        return np.log1p(predictions).std(axis=0).mean()
+
+    assert spread(antithetic=True) < 0.6 * spread(antithetic=False)
 
 
 def test_blocks_of_rows_do_not_change_the_result(wedan, monkeypatch):

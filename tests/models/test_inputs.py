@@ -51,11 +51,13 @@ def test_ties_in_distance_share_a_rank():
 
 
 @pytest.mark.parametrize("size", [1, 5, 60])
-def test_sampled_pairs_are_distinct_and_weigh_each_area_as_one(size):
+def test_sampled_pairs_are_distinct_and_stand_for_all_pairs(size):
     area, rng = make_area(size), np.random.default_rng(0)
     samples = [sample_pairs(area, 200, rng) for _ in range(100)]
     assert len(set(zip(*samples[0][:2], strict=True))) == min(200, size**2)
-    assert np.mean([pairs.weight @ pairs.flow for pairs in samples]) == pytest.approx(1, abs=0.05)
+    assert np.mean([pairs.weight @ pairs.flow for pairs in samples]) == pytest.approx(
+        area.flows.sum(), rel=0.05
+    )
 
 
 def test_a_batch_holds_true_sub_areas_and_a_sweep_every_area_once():
@@ -88,14 +90,16 @@ def test_padding_changes_no_prediction_of_odnet():
     np.testing.assert_allclose(np.sort(padded[padded > 0]), np.sort(alone.ravel()), rtol=0.02)
 
 
-LEARNERS = [name for name in registry.select([]) if name not in ("gm_p", "gm_e", "radiation")]
+LEARNERS = [name for name in registry.select([]) if name not in ("offset", "gm_p", "gm_e", "radiation")]
 
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_learner_reads_only_the_inputs_that_its_config_names(name, tmp_path):
     entry, areas = registry.find(name), [make_area(5 + seed % 4, seed) for seed in range(12)]
     options = {"zone_inputs": ["features"], "pair_inputs": ["distance", "same_zone"]}
-    model = entry.model_type()(entry.config(options | ({"steps": 5} if entry.neural else {}), short=True))
+    model = entry.model_type()(
+        entry.config(options | ({"steps": 5} if entry.neural else {}), schedule="short")
+    )
     model.fit(areas[2:], areas[:2])
     model.save(tmp_path)
     loaded, area = registry.load_fit(tmp_path), make_area(7).without_flows()

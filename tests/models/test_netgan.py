@@ -1,7 +1,7 @@
 import numpy as np
 import torch
 
-from odpipe.models.netgan import Critic, Generator, walk_tokens
+from odpipe.models.netgan import Critic, Generator, NetGanConfig, walk_tokens
 from odpipe.models.nn.batching import Corpus
 from odpipe.models.nn.training import seeded
 from tests.support import make_area
@@ -23,10 +23,19 @@ def test_walks_advance_along_the_flows():
     assert (visited.diff() % 5 == 1).all()
 
 
+def test_the_generator_gives_other_flows_for_other_noise():
+    batch = numbered_batch(6)
+    with seeded(0):
+        generator, noise = Generator(1, NetGanConfig(dropout=0)), torch.randn(2, 1, 6, 8)
+    first, second = generator(batch, noise[:1]), generator(batch, noise[1:])
+    assert not torch.allclose(first, second)
+    torch.testing.assert_close(generator(batch, noise), (first + second) / 2)
+
+
 def test_the_critics_gradient_reaches_every_weight_of_the_generator():
     batch = numbered_batch(6)
     with seeded(0):
-        generator = Generator(1, len(batch.pair_inputs), dropout=0)
-        tokens = walk_tokens(generator.scatter(generator(batch)), batch, 4, 8)
+        generator = Generator(1, NetGanConfig(dropout=0))
+        tokens = walk_tokens(generator.scatter(generator(batch, torch.randn(1, 1, 6, 8))), batch, 4, 8)
         Critic(tokens.shape[-1])(tokens).sum().backward()
     assert [name for name, weight in generator.named_parameters() if not weight.grad.any()] == []

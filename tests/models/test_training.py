@@ -56,7 +56,7 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(name, saves, tmp_path, m
 
     def fit(folder):
         model = entry.model_type()(
-            entry.config({"steps": 9, "checks": 3}, short=True), 0, Runtime(checkpoint_dir=folder)
+            entry.config({"steps": 9, "checks": 3}, schedule="short"), 0, Runtime(checkpoint_dir=folder)
         )
         model.fit(areas[:4], areas[4:])
         return model

@@ -6,8 +6,9 @@ import torch
 
 from odpipe.metrics import cpc
 from odpipe.models import registry
+from odpipe.models.inputs import rezoning
 from odpipe.models.inputs.margins import NO_MARGINS, Margin
-from odpipe.models.worldnet import rezoning, scene
+from odpipe.models.worldnet import scene
 from odpipe.models.worldnet.examples import workers_and_jobs
 from odpipe.models.worldnet.model import WorldNet
 from odpipe.models.worldnet.network import WorldNetConfig

@@ -94,7 +94,7 @@ def test_a_new_option_never_takes_its_default_silently():
 
     with pytest.raises(StoreError, match="disagree on the option 'offset'"):
         Later.load(HERE / "v2/fits/gm_p")
-    Later.config_before = {"offset": False}
+    Later.config_before = PowerGravity.config_before | {"offset": False}
     assert Later.load(HERE / "v2/fits/gm_p").config.offset is False
 
 
@@ -118,7 +118,7 @@ def write_examples(folder):
             for field in fields(entry.model_type().config_type)
             if field.name in TINY
         }
-        model = entry.model_type()(entry.config(options, short=True))
+        model = entry.model_type()(entry.config(options, schedule="short"))
         model.fit(areas[2:], areas[:2])
         model.save(folder / "fits" / name)
         expected[name] = model.predict(area.without_flows())

@@ -10,8 +10,9 @@ import numpy as np
 from odpipe.area import Area, Arrays, Floats, Integers
 from odpipe.compute.blocks import row_blocks
 from odpipe.models.base import Model, nest, unnest
-from odpipe.models.inputs.pairs import PAIR_INPUTS, PairGeometry, residents
-from odpipe.models.inputs.zones import InputConfig, Preprocessor
+from odpipe.models.inputs.config import DEFAULT_INPUTS, INPUTS_BEFORE, PAPER_INPUTS, InputConfig
+from odpipe.models.inputs.pairs import PAIR_INPUTS, PairGeometry
+from odpipe.models.inputs.zones import Preprocessor
 
 Describe = Callable[[Area], Floats]
 """Gives a row of numbers for each zone: a preprocessor, or an embedding."""
@@ -21,14 +22,36 @@ _CELLS_PER_BLOCK = 1 << 14
 
 @dataclass(frozen=True)
 class PairTableConfig(InputConfig):
-    pairs_per_area: int = 256
+    """How a learner on pair tables samples its rows and weighs its errors.
 
+    Attributes:
+        pairs_per_area: The most pairs that are sampled from one area.
+        equal_areas: Whether every area weighs the same in the loss. If not, every pair does.
+        squared_error: Whether the loss is the plain squared error, in place of one that suits counts.
+    """
+
+    pairs_per_area: int = 256
+    equal_areas: bool = True
+    squared_error: bool = False
+
+    @property
+    def power(self) -> int:
+        """For learners that have no Poisson loss: they fit this root of the ratio."""
+        return 1 if self.squared_error else 2
+
+    def level(self, table: "PairTable", fitted_root: Floats) -> float:
+        """The factor that restores the jobs of `table`, since fitting square roots runs low."""
+        return 1.0 if self.squared_error else level_for(table, fitted_root**2)
+
+
+PAIR_TABLES_BEFORE = INPUTS_BEFORE | {"equal_areas": True, "squared_error": False}
+PAPER_PAIR_TABLES = PAPER_INPUTS | {"equal_areas": False, "squared_error": True}
 
 ConfigT = TypeVar("ConfigT", bound=PairTableConfig)
 
 
 class Pairs(NamedTuple):
-    """Sampled pairs. `weight` makes each area's jobs count as 1 in all."""
+    """Sampled pairs. `weight` is how many of the area's pairs each one stands for."""
 
     origin: Integers
     destination: Integers
@@ -37,7 +60,7 @@ class Pairs(NamedTuple):
 
 
 class PairTable(NamedTuple):
-    """Learners predict `ratio`: a flow over its `even_flow`. `weight` is for that ratio and averages 1."""
+    """Learners predict `ratio`: a flow over its `unit_flow`. `weight` is for that ratio and averages 1."""
 
     inputs: Floats
     ratio: Floats
@@ -46,11 +69,6 @@ class PairTable(NamedTuple):
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def even_flow(area: Area) -> Floats:
-    """For each origin, its flow to any zone if a fifth of its residents spread evenly over the area."""
-    return (0.2 * (residents(area) + 20) / len(area)).astype(np.float32)
 
 
 def sample_pairs(area: Area, count: int, rng: np.random.Generator) -> Pairs:
@@ -62,8 +80,7 @@ def sample_pairs(area: Area, count: int, rng: np.random.Generator) -> Pairs:
     home, step = np.divmod(between, max(size - 1, 1))
     origin, destination = np.r_[inside, home], np.r_[inside, (home + step + 1) % size]
     stands_for = np.where(origin == destination, size / len(inside), off_diagonal / max(len(between), 1))
-    flows = area.known_flows
-    return Pairs(origin, destination, flows[origin, destination], stands_for / max(float(flows.sum()), 1))
+    return Pairs(origin, destination, area.known_flows[origin, destination], stands_for)
 
 
 def pair_rows(
@@ -84,8 +101,10 @@ def sample_table(areas: Sequence[Area], describe: Describe, config: PairTableCon
         origin, destination, flow, weight = sample_pairs(area, config.pairs_per_area, rng)
         zones = describe(area.without_flows())
         inputs = pair_rows(zones, PairGeometry(area), origin, destination, config.pair_inputs)
-        even = even_flow(area)[origin]
-        parts.append(PairTable(inputs, flow / even, weight * even))
+        if config.equal_areas:
+            weight = weight / max(float(area.known_flows.sum()), 1)
+        unit = config.unit_flow(area)[origin]
+        parts.append(PairTable(inputs, flow / unit, weight * unit))
     inputs, ratio, weight = PairTable.join(parts)
     # An area with a handful of jobs would otherwise outweigh hundreds.
     weight = np.minimum(weight, np.quantile(weight, 0.999))
@@ -96,16 +115,16 @@ def predict_pairs(
     area: Area,
     zones: Floats,
     predict_ratio: Callable[[Floats], Floats],
-    pair_inputs: Sequence[str] = PAIR_INPUTS,
+    config: InputConfig = DEFAULT_INPUTS,
 ) -> Floats:
     """The area's matrix from a learner of `PairTable.ratio`. `zones` has a row of inputs a zone."""
     size, geometry = len(area), PairGeometry(area)
     ratio = np.empty((size, size))
     for rows in row_blocks(size, _CELLS_PER_BLOCK):
         origin, destination = np.divmod(np.arange(rows.start * size, rows.stop * size), size)
-        inputs = pair_rows(zones, geometry, origin, destination, pair_inputs)
+        inputs = pair_rows(zones, geometry, origin, destination, config.pair_inputs)
         ratio[rows] = predict_ratio(inputs).reshape(-1, size)
-    flows: Floats = np.maximum(ratio, 0) * even_flow(area)[:, None]
+    flows: Floats = np.maximum(ratio, 0) * config.unit_flow(area)[:, None]
     return flows
 
 
@@ -117,6 +136,7 @@ def level_for(table: PairTable, predicted_ratio: Floats) -> float:
 class PairLearner(Model[ConfigT]):
     """A learner on pair tables. Subclasses write `learn` and `ratio`, and add to the state."""
 
+    config_before = PAIR_TABLES_BEFORE
     preprocessor: Preprocessor
 
     @abstractmethod
@@ -131,13 +151,13 @@ class PairLearner(Model[ConfigT]):
         return (*self.preprocessor.features, "land_area_m2")
 
     def fit(self, train: Sequence[Area], validation: Sequence[Area]) -> None:
-        self.preprocessor = Preprocessor.fit(train, self.config.zone_inputs)
+        self.preprocessor = Preprocessor.fit(train, self.config.zone_inputs, self.config.scaling)
         self.learn(
             *(sample_table(part, self.preprocessor, self.config, self.seed) for part in (train, validation))
         )
 
     def predict(self, area: Area) -> Floats:
-        return predict_pairs(area, self.preprocessor(area), self.ratio, self.config.pair_inputs)
+        return predict_pairs(area, self.preprocessor(area), self.ratio, self.config)
 
     def state(self) -> Arrays:
         return nest("preprocessor", self.preprocessor.state())

@@ -21,6 +21,8 @@ PAIR_INPUTS = (
     "relative_distance",
     "distance_in_spacings",
 )
+# These are read only where a config names them.
+OTHER_PAIR_INPUTS = ("raw_distance",)
 
 MIN_DISTANCE_M = 50.0
 _LONE_ZONE_SPACING_M = 5000.0
@@ -39,6 +41,11 @@ def residents(area: Area) -> Floats:
     """Population, with the area's median where it is unknown."""
     known = np.isfinite(area.population)
     return np.where(known, area.population, np.median(area.population[known]) if known.any() else 1000.0)
+
+
+def even_flow(area: Area) -> Floats:
+    """The offset: each origin's flow to any zone, if a fifth of its residents spread evenly over the area."""
+    return (0.2 * (residents(area) + 20) / len(area)).astype(np.float32)
 
 
 def rank_input(rank: Floats | Integers) -> Floats:
@@ -93,10 +100,11 @@ class PairGeometry:
             "intervening_share": 2 * passed / (float(self._residents.sum()) + 1) - 1,
             "relative_distance": log_trip - float(np.log(self._mean_distance_m)),
             "distance_in_spacings": log_trip - np.log(self.spacing_m[origin] + self.spacing_m[destination]),
+            "raw_distance": self.area.distance_m[origin, destination] / 50_000 - 1,
         }
         return np.stack([columns[name] for name in names], axis=-1, dtype=np.float32)
 
-    def row_inputs(self, rows: slice = slice(None)) -> Floats:
+    def row_inputs(self, rows: slice = slice(None), names: Sequence[str] = PAIR_INPUTS) -> Floats:
         """`inputs` from the origins `rows` to every zone: (R, N, P)."""
         zones = np.arange(len(self.area))
-        return self.inputs(zones[rows, None], zones[None, :])
+        return self.inputs(zones[rows, None], zones[None, :], names)

@@ -1,10 +1,12 @@
-"""Standard scores of columns that have gaps."""
+"""Standard scores, or min-max scaling, of columns that have gaps."""
 
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from odpipe.area import Flags, Floats
+
+Scaling = Literal["standard", "min_max"]
 
 _LIMIT_IN_DEVIATIONS = 6
 
@@ -16,9 +18,12 @@ class Standardiser(NamedTuple):
     deviation: Floats
 
     @classmethod
-    def fit(cls, values: Floats) -> Self:
-        """`values` has a row a zone, and NaN for unknown."""
+    def fit(cls, values: Floats, scaling: Scaling = "standard") -> Self:
+        """`values` has a row a zone, and NaN for unknown. With `min_max`, they will run from −1 to 1."""
         known = np.ma.masked_invalid(values)
+        if scaling == "min_max":
+            # The mean of the two extremes is the middle of the range, and their deviation is half of it.
+            known = np.ma.stack([known.min(0), known.max(0)])
         return cls(known.mean(0, dtype=np.float64).filled(0), known.std(0, dtype=np.float64).filled(0))
 
     def take(self, columns: Flags) -> Self:

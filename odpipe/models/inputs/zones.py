@@ -11,8 +11,8 @@ from odpipe.area import Area, Arrays, Flags, Floats
 from odpipe.compute.blocks import row_blocks
 from odpipe.features import FEATURE_NAMES
 from odpipe.models.inputs.kinds import GROUPS, IN_GROUP, IS_BUSINESS, IS_BY_SEX, IS_HEADCOUNT
-from odpipe.models.inputs.pairs import PAIR_INPUTS, residents, spacing_m
-from odpipe.models.inputs.scaling import Standardiser
+from odpipe.models.inputs.pairs import residents, spacing_m
+from odpipe.models.inputs.scaling import Scaling, Standardiser
 
 # A zone input is named `<group>/<column>`. Stored fits hold these names, so a name never changes its meaning.
 ZONE_INPUTS = (
@@ -27,25 +27,12 @@ ZONE_INPUTS = (
     "area_totals",
     "unknown",
 )
+# These are read only where a config names them.
+OTHER_ZONE_INPUTS = ("raw_features",)
 
 _MASSES = ("residents", "businesses")
 _REACHES_M = (1500, 5000, 15000)
 _ACCESS = [f"{mass}_{end}" for end in (*(f"within_{m}m" for m in _REACHES_M), "distance") for mass in _MASSES]
-
-
-@dataclass(frozen=True, kw_only=True)
-class InputConfig:
-    """What a learner reads: groups of `ZONE_INPUTS` about each zone, and `PAIR_INPUTS` about each pair."""
-
-    zone_inputs: tuple[str, ...] = ZONE_INPUTS
-    pair_inputs: tuple[str, ...] = PAIR_INPUTS
-
-    def __post_init__(self) -> None:
-        for field, known in (("zone_inputs", ZONE_INPUTS), ("pair_inputs", PAIR_INPUTS)):
-            chosen = tuple(dict.fromkeys(getattr(self, field)))
-            if not chosen or set(chosen) - set(known):
-                raise ValueError(f"{field} takes one or more of {', '.join(known)}")
-            object.__setattr__(self, field, chosen)
 
 
 @dataclass(frozen=True)
@@ -62,10 +49,12 @@ class Preprocessor:
     scaler: Standardiser
 
     @classmethod
-    def fit(cls, areas: Sequence[Area], groups: Sequence[str] = ZONE_INPUTS) -> Self:
+    def fit(
+        cls, areas: Sequence[Area], groups: Sequence[str] = ZONE_INPUTS, scaling: Scaling = "standard"
+    ) -> Self:
         seen = np.any([np.isfinite(area.features).any(axis=0) for area in areas], axis=0)
         names, _ = _raw_inputs(areas[0], seen)
-        scaler = Standardiser.fit(np.concatenate([_raw_inputs(area, seen)[1] for area in areas]))
+        scaler = Standardiser.fit(np.concatenate([_raw_inputs(area, seen)[1] for area in areas]), scaling)
         kept = (scaler.deviation > 1e-4) & [name.partition("/")[0] in groups for name in names]
         features = np.array(FEATURE_NAMES)[seen].tolist()
         return cls(features, np.array(names)[kept].tolist(), scaler.take(kept))
@@ -127,6 +116,8 @@ def _raw_inputs(area: Area, seen: Flags) -> tuple[list[str], Floats]:
             (*GROUPS, "land_area"),
             np.column_stack([(np.isnan(features) & seen) @ IN_GROUP, np.isnan(land_km2)]),
         ),
+        # As in the published dataset, where 0 stands for unknown.
+        "raw_features": (FEATURE_NAMES, np.nan_to_num(features)),
     }
     names = [f"{group}/{column}" for group, (columns, _) in groups.items() for column in columns]
     return names, np.hstack([values for _, values in groups.values()]).astype(np.float32)

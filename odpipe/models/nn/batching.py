@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from odpipe.area import Area, Floats, Integers
 from odpipe.compute.blocks import row_blocks
-from odpipe.models.inputs.pair_tables import even_flow
+from odpipe.models.inputs.config import DEFAULT_INPUTS, InputConfig
 from odpipe.models.inputs.pairs import PAIR_INPUTS, PairGeometry
 
 # On a CPU, blocks that stay in the cache are the fastest; a GPU wants few and large ones.
@@ -25,8 +26,8 @@ class Batch:
     Attributes:
         zones: (B, N, F) inputs.
         present: (B, N), false for padding.
-        even: (B, N), each origin's `even_flow` in its whole area.
-        all_pairs: Gives all the `PAIR_INPUTS` of a slice of origins.
+        even: (B, N), each origin's `unit_flow` in its whole area.
+        all_pairs: Gives all the `PAIR_INPUTS` of a slice of origins, then any others that the model reads.
         flows: (B, N, N), 0 in the padding. It is empty in prediction.
         cells: (B, N, N) positions in the corpus's list of all cells. It is empty in prediction.
         pair_inputs: The names of the P inputs that the model reads.
@@ -41,22 +42,22 @@ class Batch:
     pair_inputs: Sequence[str]
 
     @classmethod
-    def of(cls, area: Area, zones: Floats, device: str, pair_inputs: Sequence[str] = PAIR_INPUTS) -> Self:
+    def of(cls, area: Area, zones: Floats, device: str, config: InputConfig = DEFAULT_INPUTS) -> Self:
         """One whole area, without its flows."""
-        geometry, size = PairGeometry(area), len(area)
+        geometry, size, names = PairGeometry(area), len(area), _held(config.pair_inputs)
 
         def compute(rows: slice) -> Tensor:
-            return torch.from_numpy(geometry.row_inputs(rows))[None].to(device)
+            return torch.from_numpy(geometry.row_inputs(rows, names))[None].to(device)
 
         pairs: Callable[[slice], Tensor] = compute
         if size**2 <= _MAX_CELLS_KEPT:
-            kept = torch.empty(1, size, size, len(PAIR_INPUTS), device=device)
+            kept = torch.empty(1, size, size, len(names), device=device)
             for rows in row_blocks(size):
                 kept[:, rows] = compute(rows)
             pairs = _slicer(kept)
-        inputs, even = (torch.from_numpy(array)[None].to(device) for array in (zones, even_flow(area)))
+        inputs, even = (torch.from_numpy(array)[None].to(device) for array in (zones, config.unit_flow(area)))
         present = torch.ones_like(even, dtype=torch.bool)
-        return cls(inputs, present, even, pairs, torch.empty(0), torch.empty(0), pair_inputs)
+        return cls(inputs, present, even, pairs, torch.empty(0), torch.empty(0), config.pair_inputs)
 
     def pairs(self, rows: slice) -> Tensor:
         """The (B, R, N, P) inputs of a slice of origins."""
@@ -65,7 +66,7 @@ class Batch:
     def chosen(self, all_inputs: Tensor) -> Tensor:
         if self.pair_inputs == PAIR_INPUTS:
             return all_inputs
-        return all_inputs[..., [PAIR_INPUTS.index(name) for name in self.pair_inputs]]
+        return all_inputs[..., list(map(_held(self.pair_inputs).index, self.pair_inputs))]
 
     @property
     def size(self) -> int:
@@ -100,6 +101,11 @@ class Batch:
         )
 
 
+def _held(pair_inputs: Sequence[str]) -> tuple[str, ...]:
+    """The usual inputs are always at hand, because the graph of neighbours is made from them."""
+    return tuple(dict.fromkeys((*PAIR_INPUTS, *pair_inputs)))
+
+
 def _slicer(pairs: Tensor) -> Callable[[slice], Tensor]:
     return lambda rows: pairs[:, rows]
 
@@ -112,19 +118,24 @@ class Corpus:
         areas: Sequence[Area],
         zones: Sequence[Sequence[Floats]],
         device: str,
-        pair_inputs: Sequence[str] = PAIR_INPUTS,
+        config: InputConfig = DEFAULT_INPUTS,
     ) -> None:
         self.sizes = np.array([len(area) for area in areas])
         self._by_size = np.argsort(self.sizes, kind="stable")
         self._first_zone = np.cumsum(self.sizes) - self.sizes
         self._first_cell = np.cumsum(self.sizes**2) - self.sizes**2
-        self._device, self._pair_inputs = device, pair_inputs
-        self._zones = torch.stack([self._joined(variant) for variant in zones])
-        self._even = self._joined([even_flow(area) for area in areas])
+        self._device, self._pair_inputs = device, config.pair_inputs
+        names = _held(config.pair_inputs)
+        # Variants that share an area's inputs keep them once.
+        distinct = {id(inputs): inputs for variant in zones for inputs in variant}
+        starts = dict(zip(distinct, accumulate(map(len, distinct.values()), initial=0), strict=False))
+        self._zones = self._joined(list(distinct.values()))
+        self._first_input = np.array([[starts[id(inputs)] for inputs in variant] for variant in zones])
+        self._even = self._joined([config.unit_flow(area) for area in areas])
         self._flows = self._joined([area.known_flows.astype(np.float32).ravel() for area in areas])
         self._pairs = self._joined(
             [
-                geometry.row_inputs(rows).reshape(-1, len(PAIR_INPUTS)).astype(np.float16)
+                geometry.row_inputs(rows, names).reshape(-1, len(names)).astype(np.float16)
                 for geometry in map(PairGeometry, areas)
                 for rows in row_blocks(len(geometry.area))
             ]
@@ -153,7 +164,7 @@ class Corpus:
         size = min(self.sizes[self._by_size[centre]], max_zones)
         bucket = bucket[np.minimum(self.sizes[bucket], max_zones) <= 1.5 * size]
         chosen = rng.permutation(bucket)[: max(1, min(count, max_cells // size**2))]
-        return self._gather(chosen, max_zones, rng, rng.integers(len(self._zones), size=len(chosen)))
+        return self._gather(chosen, max_zones, rng, rng.integers(len(self._first_input), size=len(chosen)))
 
     def sweep(self, max_zones: int, max_cells: int = 1 << 14) -> Iterator[Batch]:
         """Every area once, in its first variant, with the same sub-areas on every call."""
@@ -177,11 +188,12 @@ class Corpus:
             order < sizes,
             self._first_zone[areas, None] + zone,
             self._first_cell[areas, None] + zone * sizes,
+            self._first_input[variants, areas, None] + zone,
         ]
-        column, real, position, row_start = torch.from_numpy(np.stack(plan)).to(self._device)
+        column, real, position, row_start, inputs = torch.from_numpy(np.stack(plan)).to(self._device)
         present, cells = real.bool(), row_start[:, :, None] + column[:, None, :]
         return Batch(
-            zones=self._zones[torch.from_numpy(variants).to(self._device)[:, None], position],
+            zones=self._zones[inputs],
             present=present,
             even=self._even[position],
             all_pairs=_slicer(self._pairs.index_select(0, cells.ravel()).view(*cells.shape, -1).float()),

@@ -58,7 +58,7 @@ class GaussianDiffusion(Diffusion):
         return masked_mean((denoise(noisy[None], time)[0] - target).square(), mask).mean()
 
     def sample(
-        self, denoise: Denoiser, noise: Tensor, mask: Tensor, strides: int, bounds: tuple[float, float]
+        self, denoise: Denoiser, noise: Tensor, mask: Tensor, strides: int, bounds: tuple[Tensor, Tensor]
     ) -> Tensor:
         """Deterministic DDIM (Song et al. 2021), with each estimate of the clean matrix held in `bounds`."""
         state = noise

@@ -4,27 +4,45 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 from typing import TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from odpipe.area import Area, Floats, Integers
+from odpipe.area import Area, Floats
 from odpipe.models.nn.batching import Batch, Corpus
 from odpipe.models.nn.diffusion import Denoiser, GaussianDiffusion, Objective
-from odpipe.models.nn.neural import NetworkT, NeuralConfig, NeuralModel, geographic_order
+from odpipe.models.nn.neural import (
+    LONG_NEURAL,
+    NEURAL_BEFORE,
+    PAPER_NEURAL,
+    NetworkT,
+    NeuralConfig,
+    NeuralModel,
+    in_geographic_order,
+)
 from odpipe.models.nn.training import mixed_precision
 
-# log(1 + flow) has about this mean and deviation over a typical county's cells.
-_LOG_MEAN, _LOG_DEVIATION = 2.5, 1.5
 _MAX_FLOW = 1e5
 _CELLS_AT_ONCE = {"cpu": 1 << 17, "cuda": 1 << 24}
 
 
 @dataclass(frozen=True)
 class DiffusionConfig(NeuralConfig):
+    """The options of both diffusion models.
+
+    Attributes:
+        max_zones: Training and the choice of the checkpoint see a random part of any larger area.
+        log_centre, log_unit: The diffusion is of (log(1 + flow) − centre) / unit. With `offset`, the centre
+            is that of the origin's even flow. A unit above the logs' deviation spends more of the training on
+            heavy noise, where the pull of whole zones is decided.
+        antithetic: Whether a prediction's samples come in pairs with opposite noise, which mostly cancels.
+        input_penalty: A group lasso on the zone inputs, which keeps a fit from learning the zones by heart.
+    """
+
     checks: int = 5
+    dropout: float = 0.25
     layers: int = 4
     width: int = 32
     max_zones: int = 32
@@ -32,30 +50,56 @@ class DiffusionConfig(NeuralConfig):
     sampling_steps: int = 10
     samples: int = 10
     objective: Objective = "v"
+    log_centre: float = 2.5
+    log_unit: float = 2.2
+    antithetic: bool = True
+    input_penalty: float = 1e-4
 
+
+DIFFUSION_BEFORE = NEURAL_BEFORE | {
+    "offset": False,
+    "log_centre": 2.5,
+    "log_unit": 1.5,
+    "antithetic": False,
+    "input_penalty": 0,
+}
+LONG_DIFFUSION = LONG_NEURAL | {"checks": 6, "max_zones": 250, "max_cells": 12_000}
+PAPER_DIFFUSION = PAPER_NEURAL | {
+    "objective": "noise",
+    # Min-max scaling: flows from 0 to the largest of the training counties run from about −1 to 1.
+    "log_centre": 4.0,
+    "log_unit": 4.0,
+    "antithetic": False,
+    # The authors pool the cells of batches of 250 zones, so an area weighs as much as it has zones.
+    "size_power": 1,
+    "learning_rate": 1e-3,
+    "weight_decay": 1e-3,
+    "input_penalty": 0,
+}
 
 ConfigT = TypeVar("ConfigT", bound=DiffusionConfig)
-
-
-def to_log(flows: Tensor) -> Tensor:
-    return (flows.log1p() - _LOG_MEAN) / _LOG_DEVIATION
 
 
 class Noise:
     """Draws of shape (count, B, N, N), made on the CPU so that every device samples the same matrices."""
 
-    def __init__(self, batch: Batch, count: int, generator: torch.Generator) -> None:
+    def __init__(self, batch: Batch, count: int, generator: torch.Generator, mirrored: bool = False) -> None:
+        """If `mirrored`, the draws are the opposite of what the generator gives."""
         self._shape, self._generator = (count, *batch.present.shape, batch.size), generator
-        self._device = batch.present.device
+        self._device, self._mirrored = batch.present.device, mirrored
 
     def normal(self) -> Tensor:
-        return torch.randn(self._shape, generator=self._generator).to(self._device)
+        draws = torch.randn(self._shape, generator=self._generator).to(self._device)
+        return -draws if self._mirrored else draws
 
     def uniform(self) -> Tensor:
-        return torch.rand(self._shape, generator=self._generator).to(self._device)
+        draws = torch.rand(self._shape, generator=self._generator).to(self._device)
+        return 1 - draws if self._mirrored else draws
 
 
 class DiffusionModel(NeuralModel[ConfigT, NetworkT]):
+    config_before = DIFFUSION_BEFORE
+
     @abstractmethod
     def draw(self, batch: Batch, noise: Noise) -> Tensor:
         """(S, B, N, N) matrices of flows."""
@@ -64,41 +108,46 @@ class DiffusionModel(NeuralModel[ConfigT, NetworkT]):
     def gaussian(self) -> GaussianDiffusion:
         return GaussianDiffusion(self.config.diffusion_steps, self.config.objective)
 
-    def draw_flows(self, denoise: Denoiser, noise: Noise, mask: Tensor) -> Tensor:
-        low, high = to_log(torch.tensor([0, _MAX_FLOW])).tolist()
+    def to_log(self, flows: Tensor, batch: Batch) -> Tensor:
+        return (flows.log1p() - self._centre(batch)) / self.config.log_unit
+
+    def _centre(self, batch: Batch) -> Tensor | float:
+        return batch.even.log1p()[:, :, None] if self.config.offset else self.config.log_centre
+
+    def draw_flows(self, denoise: Denoiser, batch: Batch, noise: Noise, mask: Tensor) -> Tensor:
+        low, high = (self.to_log(batch.even.new_tensor(flow), batch) for flow in (0, _MAX_FLOW))
         strides = self.config.sampling_steps
         with mixed_precision(self.runtime.device):
             logs = self.gaussian.sample(denoise, noise.normal(), mask, strides, (low, high))
-        return (logs * _LOG_DEVIATION + _LOG_MEAN).expm1().clamp(min=0) * mask
+        return (logs * self.config.log_unit + self._centre(batch)).expm1().clamp(min=0) * mask
 
-    def _draws(self, batch: Batch, count: int, seed: int) -> Iterator[Tensor]:
+    def _draws(self, batch: Batch, count: int, seed: int, mirrored: bool = False) -> Iterator[Tensor]:
         generator = torch.Generator().manual_seed(seed)
         cells = len(batch.present) * batch.size**2
         at_once = max(1, _CELLS_AT_ONCE[batch.present.device.type] // cells)
         for start in range(0, count, at_once):
-            yield self.draw(batch, Noise(batch, min(at_once, count - start), generator))
+            yield self.draw(batch, Noise(batch, min(at_once, count - start), generator, mirrored))
 
     def flows(self, batch: Batch, samples: int | None = None) -> Tensor:
         """The mean is taken over counts; a mean of logs would run low."""
         count = samples or self.config.samples
-        return torch.stack([draws.sum(0) for draws in self._draws(batch, count, self.seed)]).sum(0) / count
+        mirrored = count // 2 if self.config.antithetic else 0
+        draws = chain(
+            self._draws(batch, count - mirrored, self.seed), self._draws(batch, mirrored, self.seed, True)
+        )
+        return torch.stack([some.sum(0) for some in draws]).sum(0) / count
 
     def validation_cpc(self, validation: Corpus) -> float:
         return self.mean_cpc(validation, self.config.max_zones, partial(self.flows, samples=2))
 
     def predict(self, area: Area) -> Floats:
-        order = geographic_order(area)
-        return _reordered(super().predict(area.take(order)), order)
+        return in_geographic_order(super().predict, area)
 
     @torch.no_grad()
     def sample(self, area: Area, count: int = 1, seed: int = 0) -> Floats:
-        """`count` single matrices, (count, N, N). `predict` gives their mean."""
-        order = geographic_order(area)
-        draws = torch.cat(list(self._draws(self.batch_of(area.take(order)), count, seed)))
-        return _reordered(draws[:, 0].cpu().numpy(), order)
+        """`count` independent matrices, (count, N, N). `predict` estimates their mean."""
 
+        def draw(ordered: Area) -> Floats:
+            return torch.cat(list(self._draws(self.batch_of(ordered), count, seed)))[:, 0].cpu().numpy()
 
-def _reordered(matrices: Floats, order: Integers) -> Floats:
-    """Undo `Area.take(order)` on the last two axes."""
-    back = np.argsort(order)
-    return matrices.take(back, axis=-1).take(back, axis=-2)
+        return in_geographic_order(draw, area)

@@ -63,6 +63,11 @@ class GraphTransformer(nn.Module):
         self.layers = nn.ModuleList(Layer(len(config.pair_inputs), width, 4) for _ in range(config.layers))
         self.output = nn.Linear(width, 1)
 
+    def input_use(self) -> Tensor:
+        """The sum over the zone inputs of the length of each one's weights: the term of a group lasso."""
+        use: Tensor = self.get_parameter("zones.1.0.weight").norm(dim=0).sum()
+        return use
+
     def forward(
         self, batch: Batch, time: Tensor, edge_inputs: Tensor, node_inputs: Tensor | None = None
     ) -> Tensor:

@@ -14,10 +14,14 @@ def mlp(inputs: int, hidden: int, outputs: int, activation: type[nn.Module] = nn
 
 
 class PairNetwork(nn.Module):
-    """A residual MLP of `layers` × `width` on (origin, destination, pair inputs), with a log link."""
+    """A residual MLP of `layers` × `width` on (origin, destination, pair inputs).
 
-    def __init__(self, inputs: int, pair_inputs: int, width: int, layers: int) -> None:
+    Its output is the log of a flow over its unit flow or, if `linear`, that ratio, which may be negative.
+    """
+
+    def __init__(self, inputs: int, pair_inputs: int, width: int, layers: int, linear: bool = False) -> None:
         super().__init__()
+        self.linear = linear
         # The first layer is split by its three inputs, so that a zone's part is computed once.
         self.origin, self.destination = nn.Linear(inputs, width), nn.Linear(inputs, width, bias=False)
         self.pair = nn.Linear(pair_inputs, width, bias=False)
@@ -34,4 +38,5 @@ class PairNetwork(nn.Module):
             for layer in self.hidden:
                 state = state + layer(nn.functional.silu(state))
             blocks.append(self.output(nn.functional.silu(state))[..., 0].float())
-        return torch.cat(blocks, dim=1).clamp(max=_MAX_LOG_RATIO).exp() * batch.even[:, :, None]
+        output = torch.cat(blocks, dim=1)
+        return (output if self.linear else output.clamp(max=_MAX_LOG_RATIO).exp()) * batch.even[:, :, None]

@@ -10,9 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from odpipe.area import Area, Arrays, Floats, Integers
+from odpipe.area import Area, Arrays, Floats
 from odpipe.models.base import Model, nest, unnest
-from odpipe.models.inputs.zones import InputConfig, Preprocessor
+from odpipe.models.inputs.config import INPUTS_BEFORE, PAPER_INPUTS, InputConfig
+from odpipe.models.inputs.rezoning import coarser_copies
+from odpipe.models.inputs.zones import Preprocessor
 from odpipe.models.nn.batching import Batch, Corpus
 from odpipe.models.nn.losses import common_part
 from odpipe.models.nn.training import Learner, Schedule, seeded, train
@@ -24,13 +26,28 @@ WHOLE = 1 << 20
 
 @dataclass(frozen=True)
 class NeuralConfig(Schedule, InputConfig):
+    """A batch has up to `areas_per_batch` areas and about `max_cells` cells.
+
+    An area is drawn in proportion to its number of zones to `size_power`. At 0 every area weighs the same in
+    the loss, and at 2 every pair does. `rezoned` adds that many copies of each training area, with its zones
+    merged at random. These are new zones with true flows, and they put off overfitting.
+    """
+
     areas_per_batch: int = 16
+    max_cells: int = 40_000
+    size_power: float = 0
+    rezoned: int = 0
     dropout: float = 0.1
 
     def __post_init__(self) -> None:
         Schedule.__post_init__(self)
         InputConfig.__post_init__(self)
 
+
+NEURAL_BEFORE = INPUTS_BEFORE | {"max_cells": 1 << 30, "size_power": 0, "rezoned": 0}
+# Without more data and more dropout, a long fit is at its best after a fifth of its steps.
+LONG_NEURAL = {"checks": 12, "rezoned": 4, "dropout": 0.3}
+PAPER_NEURAL = PAPER_INPUTS | {"rezoned": 0, "dropout": 0, "weight_decay": 0}
 
 ConfigT = TypeVar("ConfigT", bound=NeuralConfig)
 NetworkT = TypeVar("NetworkT", bound=nn.Module)
@@ -39,6 +56,7 @@ NetworkT = TypeVar("NetworkT", bound=nn.Module)
 class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
     """Subclasses write `new_network`, `learn` and `flows`."""
 
+    config_before = NEURAL_BEFORE
     holds_all_pairs = True
     preprocessor: Preprocessor
     network: NetworkT
@@ -64,13 +82,16 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
 
     def variants(self, train: Sequence[Area]) -> Sequence[Sequence[Area]]:
         """Versions of the training areas, among which each batch chooses at random."""
-        return [train]
+        return [[*train, *self.rezoned(train, np.random.default_rng(self.seed))]]
+
+    def rezoned(self, train: Sequence[Area], rng: np.random.Generator) -> list[Area]:
+        return [copy for _ in range(self.config.rezoned) for copy in coarser_copies(train, rng)]
 
     def fit(self, train: Sequence[Area], validation: Sequence[Area]) -> None:
         variants = self.variants(train)
         # Each area in one of its variants: enough to show how far every input varies.
         mixed = [variants[n % len(variants)][n] for n in range(len(train))]
-        self.preprocessor = Preprocessor.fit(mixed, self.config.zone_inputs)
+        self.preprocessor = Preprocessor.fit(mixed, self.config.zone_inputs, self.config.scaling)
         self.history = []
         self._start()
         self.learn(self._corpus(variants), self._corpus([validation]))
@@ -82,7 +103,12 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
     def _corpus(self, variants: Sequence[Sequence[Area]]) -> Corpus:
         inputs = cache(self.zone_inputs)
         zones = [[inputs(area) for area in variant] for variant in variants]
-        return Corpus(variants[0], zones, self.runtime.device, self.config.pair_inputs)
+        return Corpus(variants[0], zones, self.runtime.device, self.config)
+
+    def draw_batch(self, corpus: Corpus, rng: np.random.Generator, max_zones: int = WHOLE) -> Batch:
+        """A training batch, in which an area of over `max_zones` zones is cut to a random part."""
+        config = self.config
+        return corpus.draw(rng, config.areas_per_batch, max_zones, config.max_cells, config.size_power)
 
     def run_stage(
         self,
@@ -92,6 +118,7 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
         validate: Callable[[], float],
         schedule: Schedule | None = None,
         companions: Sequence[Learner] = (),
+        optimizer: torch.optim.Optimizer | None = None,
     ) -> None:
         progress = train(
             network,
@@ -102,6 +129,7 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
             seed=self.seed,
             runtime=self.runtime,
             companions=companions,
+            optimizer=optimizer,
         )
         self.history += progress.history
         self.resumed_seconds += progress.resumed_seconds
@@ -116,7 +144,7 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
         return float(torch.cat(scores).mean())
 
     def batch_of(self, area: Area) -> Batch:
-        return Batch.of(area, self.zone_inputs(area), self.runtime.device, self.config.pair_inputs)
+        return Batch.of(area, self.zone_inputs(area), self.runtime.device, self.config)
 
     @torch.no_grad()
     def predict(self, area: Area) -> Floats:
@@ -132,6 +160,8 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
         self.network.load_state_dict({name: torch.tensor(a) for name, a in unnest("network", state).items()})
 
 
-def geographic_order(area: Area) -> Integers:
-    """An order of the zones that does not depend on the one they came in."""
-    return np.lexsort((np.array(area.zones), area.lat, area.lon))
+def in_geographic_order(predict: Callable[[Area], Floats], area: Area) -> Floats:
+    """Run a `predict` that draws noise, so that its matrices do not depend on the order of the zones."""
+    order = np.lexsort((np.array(area.zones), area.lat, area.lon))
+    back = np.argsort(order)
+    return predict(area.take(order)).take(back, axis=-1).take(back, axis=-2)

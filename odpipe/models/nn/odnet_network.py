@@ -20,10 +20,11 @@ _MAX_LOG_RATIO = 8
 class OdNetConfig(NeuralConfig):
     """Of 8 draws of an area, `degraded` are degraded. `hinted` is the share that comes with totals.
 
-    A step scores `origins` random rows of each area; `size_power` is as in `Corpus.draw`.
+    A step scores `origins` random rows of each area. `muon` chooses that optimiser instead of AdamW.
     """
 
-    steps: int = 5000
+    steps: int = 4000
+    muon: bool = True
     average: float = 0.15
     dropout: float = 0.2
     members: int = 3
@@ -34,6 +35,7 @@ class OdNetConfig(NeuralConfig):
     max_cells: int = 100_000
     size_power: float = 0.6
     degraded: int = 4
+    rezoned: int = 2
     hinted: float = 0.3
     input_penalty: float = 4e-4
     deviance_weight: float = 0.3

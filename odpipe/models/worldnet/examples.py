@@ -10,13 +10,13 @@ from scipy.special import expit, logit
 from torch import Tensor
 
 from odpipe.area import Area, Floats
+from odpipe.models.inputs import rezoning
 from odpipe.models.inputs.degrade import degrade
 from odpipe.models.inputs.margins import NO_MARGINS, Margin, Margins, take_margins
 from odpipe.models.inputs.occupied import occupied
 from odpipe.models.inputs.pairs import residents
-from odpipe.models.worldnet import rezoning
+from odpipe.models.inputs.rezoning import Zoning
 from odpipe.models.worldnet.network import WorldNetConfig
-from odpipe.models.worldnet.rezoning import Zoning
 from odpipe.models.worldnet.scene import Scene, padded
 
 _FEWEST_ZONES = 4

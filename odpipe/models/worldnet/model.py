@@ -19,7 +19,7 @@ from odpipe.errors import StoreError
 from odpipe.features import FEATURE_NAMES
 from odpipe.metrics import cpc
 from odpipe.models.base import Model, nest, unnest
-from odpipe.models.inputs.margins import NO_MARGINS, Margins, take_margins
+from odpipe.models.inputs.margins import NO_MARGINS, Margin, Margins, take_margins
 from odpipe.models.inputs.occupied import occupied
 from odpipe.models.nn import training
 from odpipe.models.nn.muon import Muon
@@ -66,6 +66,15 @@ class WorldNet(Model[WorldNetConfig]):
 
     def predict(self, area: Area) -> Floats:
         return self.predict_within(area, NO_MARGINS)
+
+    def predict_given(
+        self, area: Area, origin_totals: Floats | None, destination_totals: Floats | None
+    ) -> Floats:
+        """Predict with the matrix's own row sums, its column sums or both."""
+        origins, destinations = (
+            Margin(sums, sums is not None) for sums in (origin_totals, destination_totals)
+        )
+        return self.predict_within(area, (origins, destinations))
 
     @torch.no_grad()
     def predict_within(self, area: Area, margins: Margins) -> Floats:

@@ -15,8 +15,8 @@ from odpipe.generation.shipped import load_shipped
 from odpipe.models.calibration import calibrate
 from odpipe.models.gbrt import BoostedTrees
 from odpipe.models.gmel import Embeddings, GmelConfig
-from odpipe.models.inputs.pair_tables import PairTable, even_flow, pair_rows, predict_pairs
-from odpipe.models.inputs.pairs import PAIR_INPUTS
+from odpipe.models.inputs.pair_tables import PairTable, pair_rows, predict_pairs
+from odpipe.models.inputs.pairs import PAIR_INPUTS, even_flow
 from odpipe.models.trees import BoostingConfig, boost
 from odpipe.transfer.cities import City, Known, Task
 from odpipe.transfer.methods.context import MethodContext

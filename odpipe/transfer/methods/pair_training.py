@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from odpipe.area import Floats
 from odpipe.metrics import cpc
-from odpipe.models.inputs.pair_tables import even_flow
+from odpipe.models.inputs.pairs import even_flow
 from odpipe.models.nn.attention import Graph, neighbour_graph
 from odpipe.models.nn.batching import Batch
 from odpipe.models.nn.training import Schedule, train

@@ -4,6 +4,7 @@ Merging keeps true flows. Splitting has to invent where in a zone people live an
 flows between the original zones.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -18,6 +19,7 @@ from odpipe.models.inputs.kinds import IS_POI
 from odpipe.models.inputs.pairs import residents
 
 _SECTORS, _RINGS = 6, 5
+_FEWEST_ZONES = 4
 # Between the pieces of two zones, trips fall off with this power of distance, but hardly within a walk.
 _DECAY_POWER = {"jobs": 0.9, "people": 1.9}
 _WALK_KM = {"jobs": 0.5, "people": 1.5}
@@ -127,6 +129,15 @@ def merged(zoning: Zoning, count: int, rng: np.random.Generator) -> Zoning:
     seeds = rng.choice(len(zoning), count, replace=False, p=chance / chance.sum())
     reach = rng.lognormal(0, rng.uniform(0, 0.5), count)
     return zoning.merge((cdist(zoning.xy_km, zoning.xy_km[seeds]) / reach).argmin(axis=1))
+
+
+def coarser_copies(areas: Sequence[Area], rng: np.random.Generator) -> Iterator[Area]:
+    """The areas with a half to nine tenths as many zones, less those that would have too few."""
+    for area in areas:
+        if (count := int(len(area) * rng.uniform(0.5, 0.9))) >= _FEWEST_ZONES:
+            copy = merged(Zoning.of(area, np.zeros((len(area), 2))), count, rng).area()
+            if len(copy) >= _FEWEST_ZONES:
+                yield copy
 
 
 def focused(zoning: Zoning, centre: int, kept: int) -> tuple[Zoning, Floats]:
