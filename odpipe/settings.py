@@ -126,6 +126,15 @@ class Settings(BaseSettings):
     model_options: Annotated[dict[str, dict[str, Any]], NoDecode, BeforeValidator(_parse_json)] = Field(
         default={}, description='Changes to model configs, as JSON: {"gbrt": {"trees": 100}}.'
     )
+    protocol: Annotated[Literal["odpipe", "paper"], AnyCase] = Field(
+        default="odpipe", description="odpipe, or paper for the paper's ten models as it describes them."
+    )
+    schedule: Annotated[Literal["default", "long"], AnyCase] = Field(
+        default="default", description="default, or long for about 15 minutes of one core for each learner."
+    )
+    tracks: Annotated[Literal["totals", "all"], AnyCase] = Field(
+        default="totals", description="totals, or all to fit every model on population only as well."
+    )
     seeds: int = Field(default=1, ge=1, le=100, description="Fits per model.")
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = Field(
         default="auto", description="Where neural models run: auto, cpu or cuda."

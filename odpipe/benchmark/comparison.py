@@ -36,14 +36,18 @@ def large_areas(scores: pd.DataFrame) -> pd.Index:
 
 
 def leaderboard(table: pd.DataFrame, scores: pd.DataFrame, *, diagonal: bool) -> pd.DataFrame:
-    """One half of the benchmark table, ranked, with `large_cpc` and the paired difference from the leader."""
+    """One half of the benchmark table, ranked, with the paired differences from the leader.
+
+    Columns that start with `large_` are over the large areas alone.
+    """
     cpc = by_area(scores, diagonal=diagonal)
-    leader, *others = cpc.columns
-    behind = pd.DataFrame(
-        [paired_difference(cpc[model], cpc[leader]) for model in others],
-        index=others,
-        columns=["difference", "low", "high", "wins"],
-        dtype=float,
-    )
+    large = cpc.loc[large_areas(scores)]
     board = table[table["diagonal"] == diagonal].set_index("model").loc[list(cpc.columns)]
-    return board.join(behind).assign(large_cpc=cpc.loc[large_areas(scores)].mean())
+    board = board.join(_behind_leader(cpc)).assign(large_cpc=large.mean())
+    return board.join(_behind_leader(large).add_prefix("large_"))
+
+
+def _behind_leader(cpc: pd.DataFrame) -> pd.DataFrame:
+    leader, *others = cpc.columns
+    rows = [paired_difference(cpc[model], cpc[leader]) for model in others]
+    return pd.DataFrame(rows, index=others, columns=["difference", "low", "high", "wins"], dtype=float)

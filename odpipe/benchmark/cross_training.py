@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from odpipe.area import Area
@@ -32,12 +33,15 @@ _NUMBERS = ["cpc", "cpc_all", "difference", "low", "high"]
 class Subset(Selection):
     """Some of a selection's counties. Its fits lie apart, so that none is taken for the benchmark's."""
 
+    scored_parts = ("test",)
+
     whole: Selection
+    name: str
     kept: frozenset[str]
 
     @cached_property
     def root(self) -> Path:
-        return self.whole.root / FOLDER
+        return self.whole.root / FOLDER / self.name
 
     @cached_property
     def counties(self) -> dict[str, dict[str, Any]]:
@@ -48,12 +52,15 @@ class Subset(Selection):
 
 
 class Experiment(NamedTuple):
-    """`subset` is scored on every test county, and `test_ids` are the ones that count here."""
+    """`subset` has the training and validation counties of one kind, and the test counties of the other."""
 
     trained_on: str
     tested_on: str
     subset: Subset
-    test_ids: list[str]
+
+    @property
+    def test_ids(self) -> list[str]:
+        return self.subset.ids("test")
 
     @property
     def obstacle(self) -> str:
@@ -81,6 +88,13 @@ def experiments(selection: Selection) -> list[Experiment]:
         f"outside {division}": ~inside,
         f"in {division}": inside,
     }
+
+    def subset(train: str, test: str) -> Subset:
+        kept = np.where(tested, kinds[test], kinds[train])
+        return Subset(
+            selection.settings, selection, train.lower().replace(" ", "-"), frozenset(counties.index[kept])
+        )
+
     crossings = [
         ("monocentric", "polycentric"),
         ("polycentric", "monocentric"),
@@ -88,15 +102,7 @@ def experiments(selection: Selection) -> list[Experiment]:
         ("large", "small"),
         (f"outside {division}", f"in {division}"),
     ]
-    return [
-        Experiment(
-            train,
-            test,
-            Subset(selection.settings, selection, frozenset(counties.index[kinds[train] | tested])),
-            list(counties.index[kinds[test] & tested]),
-        )
-        for train, test in crossings
-    ]
+    return [Experiment(train, test, subset(train, test)) for train, test in crossings]
 
 
 def _held_out(selection: Selection) -> str:
@@ -183,4 +189,4 @@ def _rows(selection: Selection, fits: list[Fit]) -> Iterator[dict[str, Any]]:
 
 
 def _cpc(selection: Selection, fits: list[Fit]) -> pd.Series:
-    return by_area(pd.concat(read_scores(selection, fit).to_pandas() for fit in fits))[fits[0].model]
+    return by_area(pd.concat(read_scores(selection, fit) for fit in fits))[fits[0].model]

@@ -1,4 +1,8 @@
-"""One fit of one model: `fits/<model>/<key>-seed<n>/`. The key names its counties and its options."""
+"""One fit of one model: `fits/<model>/<key>-seed<n>/`. The key names its counties and its options.
+
+Fits under the paper's protocol, or on population only, have folders of their own beside `fits`, so that
+`odpipe generate --model NAME` never takes one of them for the newest.
+"""
 
 import logging
 import shutil
@@ -21,14 +25,16 @@ log = logging.getLogger(__name__)
 
 def fit_output(selection: Selection, fit: Fit) -> Output:
     options = selection.options(fit.model)
-    key = value_digest([selection.ids("train", "validation"), options])[:8]
+    long = ["long"] if selection.schedule == "long" else []
+    key = value_digest([selection.ids("train", "validation"), options, *long])[:8]
+    folder = selection.folder("fits-population" if fit.population_only else "fits")
     point = registry.find(fit.model).point
     return Output(
         selection.root,
-        f"fits/{fit.model}/{key}-seed{fit.seed}",
+        f"{folder}/{fit.model}/{key}-seed{fit.seed}",
         code=(f"{__name__}._train", selection.code, point.module),
         inputs={"areas": selection.digest("train", "validation")},
-        settings={"class": point.value, "options": options, "short": selection.settings.synthetic},
+        settings={"class": point.value, "options": options, "schedule": selection.schedule},
     )
 
 
@@ -43,16 +49,19 @@ def _train(selection: Selection, fit: Fit, name: str, checkpoints: Path, staging
     for outdated in set(checkpoints.parent.glob("*")) - {checkpoints}:
         shutil.rmtree(outdated)
     entry = registry.find(fit.model)
-    config = entry.config(selection.options(fit.model), short=selection.settings.synthetic)
-    train, validation = selection.areas("train"), selection.areas("validation")
+    config = entry.config(
+        selection.options(fit.model), schedule=selection.schedule, protocol=selection.settings.protocol
+    )
+    train, validation = selection.areas_for(fit, "train"), selection.areas_for(fit, "validation")
     if selection.settings.dataset == "places" and entry.model_type().holds_all_pairs:
         train, validation = ([tile for area in part for tile in tiles(area)] for part in (train, validation))
     with claim(selection.settings.device, neural=entry.neural) as runtime:
         log.info("Fitting %s, on %d areas (%s)", fit, len(train), runtime.device)
         model = entry.model_type()(config, fit.seed, replace(runtime, checkpoint_dir=checkpoints))
-        started = time.perf_counter()
+        started, cpu_started = time.perf_counter(), time.process_time()
         model.fit(train, validation)
         seconds = time.perf_counter() - started + model.resumed_seconds
+        cpu_seconds = time.process_time() - cpu_started + model.resumed_seconds
         model.save(staging / name)
         hardware = hardware_name(runtime.device)
     if selection.settings.synthetic:
@@ -60,6 +69,7 @@ def _train(selection: Selection, fit: Fit, name: str, checkpoints: Path, staging
     shutil.rmtree(checkpoints.parent, ignore_errors=True)
     return {
         "seconds": seconds,
+        "cpu_seconds": cpu_seconds,
         "device": runtime.device,
         "threads": runtime.threads,
         "hardware": hardware,

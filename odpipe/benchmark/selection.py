@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from odpipe.area import Area
 from odpipe.benchmark.packs import area_digest, ensure_pack, pack_output, read_pack
+from odpipe.benchmark.tracks import with_population_only
 from odpipe.errors import StoreError
 from odpipe.models import registry
 from odpipe.settings import Settings
@@ -21,13 +22,16 @@ from odpipe.tables.split import PARTS, Part, part_of, require_all_parts
 class Fit(NamedTuple):
     model: str
     seed: int
+    population_only: bool = False
 
     def __str__(self) -> str:
-        return f"{self.model}, seed {self.seed}"
+        return f"{self.model}, seed {self.seed}" + (", population only" if self.population_only else "")
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
+    scored_parts: ClassVar[tuple[Part, ...]] = ("validation", "test")
+
     settings: Settings
 
     @cached_property
@@ -40,14 +44,27 @@ class Selection:
 
     @cached_property
     def models(self) -> list[str]:
-        return registry.select(self.settings.models)
+        return registry.select(self.settings.models, self.settings.protocol)
 
     @property
     def fits(self) -> list[Fit]:
-        return [fit for model in self.models for fit in self.fits_of(model)]
+        return [fit for model in self.models for fit in self.fits_in_all_tracks(model)]
 
     def fits_of(self, model: str) -> list[Fit]:
+        """Those on all features."""
         return [Fit(model, seed) for seed in range(self.settings.seeds)]
+
+    def fits_in_all_tracks(self, model: str) -> list[Fit]:
+        fits = self.fits_of(model)
+        return fits + [fit._replace(population_only=True) for fit in fits if self.settings.tracks == "all"]
+
+    @property
+    def schedule(self) -> str:
+        return "short" if self.settings.synthetic else self.settings.schedule
+
+    def folder(self, name: str) -> str:
+        """A folder's name. Those of the paper's protocol lie apart, as `benchmark-paper` does."""
+        return f"{name}-paper" if self.settings.protocol == "paper" else name
 
     def options(self, model: str) -> dict[str, Any]:
         return {name.lower(): options for name, options in self.settings.model_options.items()}.get(model, {})
@@ -97,3 +114,7 @@ class Selection:
         if {area.id: area_digest(area) for area in areas} != expected:
             raise StoreError("Another run changed the county tables during this one. Run again.")
         return areas
+
+    def areas_for(self, fit: Fit, part: Part) -> list[Area]:
+        """With the features that the fit's track allows."""
+        return [with_population_only(area) if fit.population_only else area for area in self.areas(part)]

@@ -8,6 +8,8 @@ import pandas as pd
 from odpipe.metrics import METRICS
 
 _RESAMPLES = 2000
+# The CPC in the other tracks: from population only, and with both totals.
+TRACK_METRICS = ("cpc_population", "cpc_totals")
 
 # Table 2 of the benchmark paper: CPC and RMSE, by model and by whether its code kept the diagonal.
 PAPER = {
@@ -27,12 +29,15 @@ _COLUMNS = {
     "model": ("Model", "{}"),
     "cpc": ("CPC", "{:.3f}"),
     "interval": ("95% interval", "{}"),
+    "behind": ("Less the leader's", "{}"),
     "cpc_std": ("Seed SD", "{:.3f}"),
     "rmse": ("RMSE", "{:.1f}"),
     "nrmse": ("NRMSE", "{:.3f}"),
     "jsd_inflow": ("JSD in", "{:.3f}"),
     "jsd_outflow": ("JSD out", "{:.3f}"),
     "jsd_od": ("JSD OD", "{:.3f}"),
+    "cpc_population": ("CPC, population only", "{:.3f}"),
+    "cpc_totals": ("CPC, both totals", "{:.3f}"),
     "fit_seconds": ("Fit s", "{:.0f}"),
     "predict_seconds": ("Predict s", "{:.1f}"),
     "paper_cpc": ("Paper's CPC", "{:.3f}"),
@@ -41,15 +46,17 @@ _COLUMNS = {
 
 def summarise(scores: pd.DataFrame) -> pd.DataFrame:
     """A row a model and diagonal rule: means over areas, their spread over seeds, and 95% intervals."""
-    rows = []
+    rows, metrics = [], [*METRICS, *(name for name in TRACK_METRICS if name in scores)]
     for diagonal in (True, False):
         for model, group in scores[scores["diagonal"] == diagonal].groupby("model", sort=False):
-            by_seed, by_area = (group.groupby(key)[list(METRICS)].mean() for key in ("seed", "area"))
+            by_seed, by_area = (group.groupby(key)[metrics].mean() for key in ("seed", "area"))
             row = {"model": model, "diagonal": diagonal, **by_seed.mean(), **by_seed.std().add_suffix("_std")}
-            for metric in METRICS:
+            for metric in metrics:
                 row[f"{metric}_low"], row[f"{metric}_high"] = bootstrap(by_area[metric])
             rows.append(row | {"areas": len(by_area), "seeds": len(by_seed)})
-    return pd.DataFrame(rows)
+    # The tracks' columns come last, so that the others keep their places.
+    table = pd.DataFrame(rows)
+    return table[sorted(table.columns, key=lambda column: column.startswith(TRACK_METRICS))]
 
 
 def bootstrap(by_area: pd.Series) -> tuple[float, float]:
@@ -62,12 +69,19 @@ def bootstrap(by_area: pd.Series) -> tuple[float, float]:
 
 
 def table_markdown(table: pd.DataFrame) -> str:
-    """Both halves of the table, without the columns that are empty."""
+    """The halves of the table that it has, without the columns that are empty."""
     intervals = table["cpc_low"].map("{:.3f}".format) + " to " + table["cpc_high"].map("{:.3f}".format)
     table = table.assign(interval=intervals.where(table["cpc_low"].notna()))
+    if "difference" in table:
+        behind = table.apply(
+            lambda row: "{difference:+.3f} ({low:+.3f} to {high:+.3f})".format(**row), axis=1
+        )
+        table = table.assign(behind=behind.where(table["difference"].notna()))
     sections = []
     for diagonal, title in ((True, "Diagonal kept"), (False, "Diagonal zeroed")):
         half = table[table["diagonal"] == diagonal].dropna(axis=1, how="all")
+        if half.empty:
+            continue
         shown = [column for column in _COLUMNS if column in half]
         rows = (
             ["" if pd.isna(row[column]) else _COLUMNS[column][1].format(row[column]) for column in shown]

@@ -14,29 +14,39 @@ from odpipe.benchmark.scores import ensure_scores, read_scores, scores_output
 from odpipe.benchmark.selection import Selection
 from odpipe.benchmark.summary import PAPER, summarise, table_markdown
 from odpipe.models import registry
-from odpipe.storage.outputs import Output, Receipt, read_receipt
+from odpipe.storage.outputs import Output, Receipt, read_receipt, versions_of
 from odpipe.storage.store import with_provenance
-from odpipe.tables.split import PARTS
+from odpipe.tables.split import PARTS, Part
+
+_KEYS = ["model", "seed", "area", "diagonal"]
+# What the tables had in effect whose receipts do not say.
+_SCOPE_BEFORE = {"schedule": "default", "tracks": "totals"}
 
 
 def table_output(selection: Selection) -> Output:
-    """The latest table: `benchmark/table.csv`, `table.md` and `scores.parquet`."""
+    """The latest table: `benchmark/table.csv`, `validation.csv`, `table.md` and `scores.parquet`."""
+    scores = (
+        scores_output(selection, fit, part) for fit in selection.fits for part in selection.scored_parts
+    )
     return Output(
         selection.root,
-        "benchmark",
+        selection.folder("benchmark"),
         code=(f"{__name__}._write",),
-        inputs={str(fit): scores_output(selection, fit).version() for fit in selection.fits},
+        inputs=versions_of(scores),
         settings=_scope(selection),
     )
 
 
 def latest_selection(selection: Selection) -> Selection:
-    """The states, models, seeds and options of the table in `benchmark/`; `selection` if there is none."""
-    receipt = read_receipt(selection.root, "benchmark")
-    scope = receipt.recipe["settings"] if receipt else {}
-    if scope == _scope(selection) or not (scope and set(scope["models"]) <= registry.entries().keys()):
+    """The settings of the latest table under the selection's protocol; `selection` if there is none."""
+    receipt = read_receipt(selection.root, selection.folder("benchmark"))
+    if receipt is None:
         return selection
-    chosen = {"states": tuple(scope["states"]), "models": tuple(scope["models"]), "seeds": scope["seeds"]}
+    scope = _SCOPE_BEFORE | receipt.recipe["settings"]
+    if scope == _scope(selection) or not set(scope["models"]) <= registry.entries().keys():
+        return selection
+    chosen = {name: scope[name] for name in ("seeds", "schedule", "tracks")}
+    chosen |= {"states": tuple(scope["states"]), "models": tuple(scope["models"])}
     # Named areas take no part, and may lie in other states.
     chosen |= {"model_options": scope["options"], "areas": {}}
     return Selection(selection.settings.model_copy(update=chosen))
@@ -46,51 +56,87 @@ def ensure_table(selection: Selection) -> Receipt:
     """Its details hold the `markdown`, the CPC by model, and the `run` folder that keeps this table."""
     for fit in selection.fits:
         ensure_scores(selection, fit)
-    return table_output(selection).ensure_kept("benchmark", partial(_write, selection))
+    output = table_output(selection)
+    return output.ensure_kept(output.name, partial(_write, selection))
+
+
+def scores_of(selection: Selection, part: Part) -> pd.DataFrame:
+    """A row for each model, seed, area and diagonal rule, with the CPC of the other tracks as columns."""
+    by_track = {
+        alone: [read_scores(selection, fit, part) for fit in selection.fits if fit.population_only == alone]
+        for alone in (False, True)
+    }
+    scores = pd.concat(by_track[False], ignore_index=True)
+    if not by_track[True]:
+        return scores
+    return scores.join(pd.concat(by_track[True]).set_index(_KEYS)["cpc"].rename("cpc_population"), on=_KEYS)
+
+
+def table_of(selection: Selection, scores: pd.DataFrame, part: Part) -> pd.DataFrame:
+    """The means of `scores_of`, with the costs and, for the published test counties, the paper's figures."""
+    table = summarise(scores).assign(train_areas=len(selection.ids("train")))
+    table = table.join(_seconds(selection, part), on="model")
+    if selection.settings.dataset == "published":
+        keys = zip(table["model"], table["diagonal"], strict=True)
+        table[["paper_cpc", "paper_rmse"]] = [PAPER.get(key, (float("nan"),) * 2) for key in keys]
+    return table
 
 
 def _scope(selection: Selection) -> dict[str, Any]:
+    settings = selection.settings
     return {
         "dataset": selection.root.name,
-        "synthetic": selection.settings.synthetic,
+        "synthetic": settings.synthetic,
         "states": [state.postal for state in selection.dataset.states],
         "models": selection.models,
-        "seeds": selection.settings.seeds,
         "options": {
             model: selection.options(model) for model in selection.models if selection.options(model)
         },
+        **{name: getattr(settings, name) for name in ("seeds", "protocol", "schedule", "tracks")},
     }
 
 
 def _write(selection: Selection, name: str, staging: Path) -> dict[str, Any]:
-    scope = _scope(selection)
-    scores = pa.concat_tables(read_scores(selection, fit) for fit in selection.fits)
-    table = summarise(scores.to_pandas()).assign(train_areas=len(selection.ids("train")))
-    table = table.join(_seconds(selection), on="model")
-    if selection.settings.dataset == "published":
-        keys = zip(table["model"], table["diagonal"], strict=True)
-        table[["paper_cpc", "paper_rmse"]] = [PAPER.get(key, (float("nan"),) * 2) for key in keys]
-    markdown = f"{_caption(selection)}\n\n{table_markdown(table)}"
-
-    folder = staging / name
+    scope, folder = _scope(selection), staging / name
     folder.mkdir(parents=True)
+    scores = scores_of(selection, "test")
+    table = table_of(selection, scores, "test")
+    _write_csv(table, scope, folder / "table.csv")
+    _write_csv(
+        table_of(selection, scores_of(selection, "validation"), "validation"),
+        scope,
+        folder / "validation.csv",
+    )
     sources = {"test_areas": selection.digest("test"), "fitted_on": selection.digest("train", "validation")}
-    pq.write_table(with_provenance(scores, scope | {"sources": sources}), folder / "scores.parquet")
+    by_area = with_provenance(
+        pa.Table.from_pandas(scores, preserve_index=False), scope | {"sources": sources}
+    )
+    pq.write_table(by_area, folder / "scores.parquet")
+    markdown = f"{_caption(selection)}\n\n{table_markdown(table)}"
     (folder / "table.md").write_text(markdown, encoding="utf-8")
+    return {"markdown": markdown, "cpc": table[table["diagonal"]].set_index("model")["cpc"].to_dict()}
+
+
+def _write_csv(table: pd.DataFrame, scope: dict[str, Any], path: Path) -> None:
     table.assign(
         diagonal=table["diagonal"].map({True: "true", False: "false"}),
         dataset=scope["dataset"],
         synthetic=str(scope["synthetic"]).lower(),
         states=" ".join(scope["states"]),
-    ).to_csv(folder / "table.csv", index=False)
-    return {"markdown": markdown, "cpc": table[table["diagonal"]].set_index("model")["cpc"].to_dict()}
+        protocol=scope["protocol"],
+        schedule=scope["schedule"],
+    ).to_csv(path, index=False)
 
 
-def _seconds(selection: Selection) -> pd.DataFrame:
+def _seconds(selection: Selection, part: Part) -> pd.DataFrame:
     rows = [
-        {"model": fit.model, column: output(selection, fit).details()["seconds"]}
-        for fit in selection.fits
-        for column, output in (("fit_seconds", fit_output), ("predict_seconds", scores_output))
+        {
+            "model": model,
+            "fit_seconds": fit_output(selection, fit).details()["seconds"],
+            "predict_seconds": scores_output(selection, fit, part).details()["seconds"],
+        }
+        for model in selection.models
+        for fit in selection.fits_of(model)
     ]
     return pd.DataFrame(rows).groupby("model").mean()
 
@@ -107,7 +153,12 @@ def _caption(selection: Selection) -> str:
     sentences = [
         f"{areas.capitalize()}: {counts}. Seeds: {scope['seeds']}. {where}.",
         f"Scores are means over the test {areas}; the interval is a bootstrap over them.",
+        "With both totals, each prediction is scaled by IPF to the true row sums and column sums.",
     ]
+    if scope["protocol"] == "paper":
+        sentences.append("The models follow the paper's protocol.")
+    if selection.schedule == "long":
+        sentences.append("The learners had the long schedule.")
     if scope["options"]:
         sentences.append(f"Options: `{scope['options']}`.")
     if scope["synthetic"]:

@@ -207,7 +207,10 @@ def check_settings(settings: Settings) -> None:
     else:
         states = {"sample": (SAMPLE_STATE,), "census": STATES}.get(settings.dataset, STATES + TERRITORIES)
         select_states(settings.states, states)
-    registry.select(settings.models)
+    chosen = registry.select(settings.models, settings.protocol)
+    if settings.protocol == "paper" and settings.models:
+        for name in chosen:
+            registry.find(name).config({}, protocol="paper")
     for name, options in settings.model_options.items():
         registry.find(name).config(options)
     if settings.division:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from odpipe.benchmark import cross_training
-from odpipe.benchmark.scores import ensure_scores, fit_and_scores
+from odpipe.benchmark.fits import fit_output
+from odpipe.benchmark.scores import ensure_scores, fit_and_scores, scores_output
 from odpipe.benchmark.selection import Fit, Selection
 from odpipe.benchmark.summary import markdown_rows
 from odpipe.benchmark.table import ensure_table, latest_selection, table_output
@@ -28,11 +29,11 @@ from odpipe.transfer.experiments.tables import ensure_tables, tables_output
 class TrainedModel(Product):
     @property
     def path(self) -> Path:
-        return self.selection.root / "fits" / self.partition
+        return self.selection.root / self.selection.folder("fits") / self.partition
 
     @property
     def fits(self) -> Sequence[Fit]:
-        return self.selection.fits_of(self.partition)
+        return self.selection.fits_in_all_tracks(self.partition)
 
     def outputs(self) -> list[Output]:
         return fit_and_scores(self.selection, self.fits)
@@ -46,23 +47,32 @@ class TrainedModel(Product):
 
     def facts(self) -> dict[str, Any]:
         rows, histories = [], {}
-        for fit in self.fits:
-            fitted, scored = fit_and_scores(self.selection, [fit])
+        for fit in self.selection.fits_of(self.partition):
+            fitted, scored = fit_output(self.selection, fit), scores_output(self.selection, fit, "validation")
             folder, cost = fitted.root / fitted.name, fitted.details()
             cpc, seconds = f"{scored.details()['cpc']:.3f}", f"{cost['seconds']:.0f}"
             rows.append([fit.seed, cpc, seconds, cost["device"], f"`{folder}`"])
             description, _ = read_fit(folder)
             histories[fit.seed] = description["history"]
         facts = {name: description[name] for name in ("config", "libraries")} | _counts(self.selection)
-        facts["fits"] = Markdown(markdown_rows(["Seed", "Test CPC", "Fit seconds", "Device", "Folder"], rows))
+        facts["fits"] = Markdown(
+            markdown_rows(["Seed", "Validation CPC", "Fit seconds", "Device", "Folder"], rows)
+        )
         if any(histories.values()):
             from odpipe.report.loss_curves import loss_curves_url
 
             facts["loss_curves"] = Markdown(f"![Loss curves]({loss_curves_url(histories)})")
         return facts
 
+    def announcement(self) -> str:
+        return f"{self.partition}, on the validation part:\n\n{self.facts()['fits']}"
+
 
 class CrossTraining(TrainedModel):
+    @property
+    def fits(self) -> Sequence[Fit]:
+        return self.selection.fits_of(self.partition)
+
     @property
     def path(self) -> Path:
         return cross_training.table_path(self.selection.root, self.partition)
@@ -88,7 +98,7 @@ class BenchmarkTable(Product):
 
     @property
     def path(self) -> Path:
-        return self.selection.root / "benchmark" / "table.csv"
+        return self.selection.root / self.selection.folder("benchmark") / "table.csv"
 
     @property
     def fits(self) -> Sequence[Fit]:
@@ -125,7 +135,7 @@ class Report(BenchmarkTable):
 
     @property
     def path(self) -> Path:
-        return self.selection.root / "report" / "index.html"
+        return self.selection.root / self.selection.folder("report") / "index.html"
 
     def outputs(self) -> list[Output]:
         from odpipe.report.build import report_output

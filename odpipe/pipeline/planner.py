@@ -101,7 +101,7 @@ def run(stage: Stage, task: Task, selection: Selection) -> None:
         case "fit":
             ensure_scores(selection, Fit(*task.arguments))
         case "cross_train":
-            cross_training.ensure_experiment(selection, task.arguments[2], Fit(*task.arguments[:2]))
+            cross_training.ensure_experiment(selection, task.arguments[-1], Fit(*task.arguments[:-1]))
         case "transfer":
             ensure_job(Study(selection.settings), Job(*task.arguments))
 
@@ -113,5 +113,5 @@ def _state_task(states: list[State]) -> Task:
 
 
 def _fit_task(fit: Fit, *kind: str) -> Task:
-    name = "_".join([*kind, fit.model, f"seed{fit.seed}"])
+    name = "_".join([*kind, fit.model, f"seed{fit.seed}", *(["population"] if fit.population_only else [])])
     return Task(name, (*fit, *kind), fit.model, registry.find(fit.model).neural)

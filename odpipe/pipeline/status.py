@@ -45,7 +45,8 @@ def survey(selection: Selection) -> list[Line]:
     fits_fresh = True
     for fit in selection.fits:
         outputs = fit_and_scores(selection, [fit])
-        fits_fresh &= add(f"model {fit.model}", f"seed {fit.seed}", outputs, inputs_fresh=tables_fresh)
+        kind = f"model {fit.model}" + (", population only" if fit.population_only else "")
+        fits_fresh &= add(kind, f"seed {fit.seed}", outputs, inputs_fresh=tables_fresh)
     add("benchmark table", "", [table_output(selection)], inputs_fresh=fits_fresh)
     return [Line(*key, labels, sizes[key]) for key, labels in which.items()]
 

@@ -29,7 +29,7 @@ def report_output(selection: Selection) -> Output:
         inputs[f"{path.parent.name}/{path.name}"] = file_digest(path)
     # The template may call any part of the results, and the county maps show what the models predict.
     models = (registry.find(model).point.module for model in selection.models)
-    return Output(root, FOLDER, (f"{__name__}._write", Results.__module__, *models), inputs)
+    return Output(root, selection.folder(FOLDER), (f"{__name__}._write", Results.__module__, *models), inputs)
 
 
 def ensure_report(selection: Selection) -> Receipt:
@@ -38,12 +38,8 @@ def ensure_report(selection: Selection) -> Receipt:
     return report_output(selection).ensure(partial(_write, Results(selection)))
 
 
-def page_path(root: Path) -> Path:
-    return root / FOLDER / "index.html"
-
-
 def _write(results: Results, staging: Path) -> dict[str, Any]:
-    folder, synthetic = staging / FOLDER, results.selection.settings.synthetic
+    folder, synthetic = staging / results.selection.folder(FOLDER), results.selection.settings.synthetic
     (folder / "figures").mkdir(parents=True)
     with house_style():
         content = {
@@ -51,7 +47,7 @@ def _write(results: Results, staging: Path) -> dict[str, Any]:
             for title, items in sections(results)
         }
     page = render(_TEMPLATE, results=results, content=content, synthetic=synthetic)
-    page_path(staging).write_text(page, encoding="utf-8")
+    (folder / "index.html").write_text(page, encoding="utf-8")
     tables = [results.score_table(diagonal=diagonal).latex() for diagonal in RULES]
     (folder / "table.tex").write_text(
         "\n".join(["% Needs booktabs and graphicx.", *tables]), encoding="utf-8"

@@ -9,6 +9,7 @@ from odpipe.benchmark.comparison import large_areas, leaderboard
 from odpipe.benchmark.profiles import LARGE_ABOVE_ZONES
 from odpipe.benchmark.selection import Selection
 from odpipe.benchmark.summary import PAPER
+from odpipe.benchmark.table import scores_of, table_of
 from odpipe.maps.style import SYNTHETIC
 from odpipe.report.tables import Column, Table, tabulate
 from odpipe.tables.split import PARTS
@@ -37,6 +38,14 @@ _DIFFERENCES = (
     _MODEL,
     Column("CPC less the leader's", "difference", "{difference:+.3f}"),
     Column("95% interval", "low", "{low:+.3f} to {high:+.3f}"),
+    Column(f"The same, over {LARGE_ABOVE_ZONES} zones", "large_difference", "{large_difference:+.3f}"),
+    Column("Its 95% interval", "large_low", "{large_low:+.3f} to {large_high:+.3f}"),
+)
+_TRACKS = (
+    _MODEL,
+    Column("Population only", "cpc_population", "{cpc_population:.3f}", "max"),
+    Column("All features", "cpc", "{cpc:.3f}", "max"),
+    Column("All features and both totals", "cpc_totals", "{cpc_totals:.3f}", "max"),
 )
 _BESIDE_PAPER = (
     _MODEL,
@@ -54,17 +63,17 @@ def plural(count: int, one: str, many: str = "") -> str:
 
 @dataclass(frozen=True)
 class Results:
-    """Reads `benchmark/`, which must be the table of `selection`."""
+    """The test scores of the selection's fits, which must all be stored."""
 
     selection: Selection
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        return pd.read_parquet(self.selection.root / "benchmark" / "scores.parquet")
+        return scores_of(self.selection, "test")
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return pd.read_csv(self.selection.root / "benchmark" / "table.csv", dtype={"model": "str"})
+        return table_of(self.selection, self.scores, "test")
 
     @cached_property
     def boards(self) -> dict[bool, pd.DataFrame]:
@@ -99,6 +108,10 @@ class Results:
         where = ", ".join(states) if len(states) <= 12 else f"{len(states)} states or equivalents"
         options = {name: self.selection.options(name) for name in self.selection.models}
         changed = "".join(f" Options of {name}: {own}." for name, own in options.items() if own)
+        if self.selection.settings.protocol == "paper":
+            changed += " The models follow the paper's protocol."
+        if self.selection.schedule == "long":
+            changed += " The learners had the long schedule."
         dataset = self.selection.root.name + (f" ({where})" if states else "")
         return f"Dataset: {dataset}. {self.nouns[1].capitalize()}: {counts}. {self.seeds} a model.{changed}"
 
@@ -110,8 +123,12 @@ class Results:
         if len(board) == 1:
             return f"{text}."
         second = board.iloc[1]
-        verdict = "" if second["high"] < 0 else f", too little for these {self.nouns[1]} to tell them apart"
-        return f"{text}. {second.name} is {abs(second['difference']):.3f} behind{verdict}."
+        behind = f"{text}. {second.name} is {abs(second['difference']):.3f} behind"
+        if pd.isna(second["high"]):
+            return f"{behind}, but one {self.nouns[0]} cannot show whether that is significant."
+        verdict = "significant" if second["high"] < 0 else "not significant"
+        interval = f"{-second['high']:.3f} to {-second['low']:.3f}".replace("-", "−")
+        return f"{behind}, a lead that is {verdict} (95% interval {interval})."
 
     def score_table(self, *, diagonal: bool) -> Table:
         large = len(large_areas(self.scores))
@@ -131,6 +148,17 @@ class Results:
         wins = Column(f"{self.nouns[1].capitalize()} where it beats the leader", "wins", "{wins:.0%}")
         title = f"Paired differences, {RULES[diagonal].lower()}"
         return tabulate(board[1:].reset_index(), [*_DIFFERENCES, wins], title, caption)
+
+    def track_table(self) -> Table:
+        caption = (
+            f"Mean CPC over {self.tested}, with the diagonal, by what a model is told. With both totals, its "
+            "prediction is scaled by iterative proportional fitting (IPF) to the true row and column sums. "
+        ) + (
+            "With population only, it is fitted anew with no other feature."
+            if "cpc_population" in self.table
+            else "ODPIPE_TRACKS=all adds fits on population only."
+        )
+        return tabulate(self.boards[True].reset_index(), _TRACKS, "Tracks", self.label + caption)
 
     def paper_table(self) -> Table:
         """Each model under the diagonal rule that the paper's code applied to it. Empty on other datasets."""

@@ -55,6 +55,7 @@ def _leaderboard(results: Results) -> Iterator[Item]:
     )
     yield leaderboard.leaderboard_chart(results)
     yield from (results.score_table(diagonal=diagonal) for diagonal in RULES)
+    yield results.track_table()
     yield results.paper_table()
     yield from (results.difference_table(diagonal=diagonal) for diagonal in RULES)
     if len(results.selection.models) > 2:

@@ -61,7 +61,7 @@ def test_a_fit_sees_only_its_kind_and_no_test_county(selection, table, monkeypat
 
 
 def test_the_reference_is_the_benchmarks_fit_on_the_same_test_counties(selection, table):
-    scores = read_scores(selection, Fit(MODEL, 0)).to_pandas().query("diagonal")
+    scores = read_scores(selection, Fit(MODEL, 0)).query("diagonal")
     held_out, small = table.loc["outside New England"], table.loc["small"]
     assert list(held_out[["train_areas", "test_areas"]]) == [3, 2]
     assert held_out["cpc_all"] == pytest.approx(scores.loc[scores["area"].str[:2] == "50", "cpc"].mean())

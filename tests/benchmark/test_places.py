@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from odpipe.benchmark import tiles
-from odpipe.benchmark.scores import ensure_scores
+from odpipe.benchmark.scores import ensure_scores, read_scores
 from odpipe.benchmark.selection import Fit, Selection
 from odpipe.errors import SettingError
 from odpipe.io.places import list_places, read_place
@@ -54,14 +54,17 @@ def test_the_table_and_the_report_speak_of_places(select):
 
 
 def test_other_flows_or_facts_make_the_scores_stale(select, folder):
-    fit = Fit("gm_p", 0)
-    first = ensure_scores(select(), fit).details["cpc"]
+    def tested(selection):
+        ensure_scores(selection, Fit("gm_p", 0))
+        return read_scores(selection, Fit("gm_p", 0)).query("diagonal")["cpc"].mean()
+
+    first = tested(select())
     flows = pd.read_csv(path := folder / "dd-all" / "flows.csv", dtype={"origin": str, "destination": str})
     flows[flows["flow"] >= 60].to_csv(path, index=False)
-    as_zeros = ensure_scores(select(), fit).details["cpc"]
+    as_zeros = tested(select())
     facts = pd.read_csv(folder / "places.csv").assign(smallest_flow=[0, 0, 0, 60])
     facts.to_csv(folder.parent / "facts.csv", index=False)
-    as_hidden = ensure_scores(select(place_facts=folder.parent / "facts.csv"), fit).details["cpc"]
+    as_hidden = tested(select(place_facts=folder.parent / "facts.csv"))
     assert as_zeros != first
     assert as_hidden > as_zeros
 
@@ -70,7 +73,7 @@ def test_a_prediction_sees_no_counts(select, monkeypatch):
     seen = []
     monkeypatch.setattr(Radiation, "predict", lambda _, area: (seen.append(area), area.distance_m)[1])
     ensure_scores(select(), Fit("radiation", 0))
-    assert [(area.flows, area.workers, area.jobs) for area in seen] == [(None, None, None)]
+    assert [(area.flows, area.workers, area.jobs) for area in seen] == [(None, None, None)] * 2
 
 
 def test_a_neural_model_trains_on_tiles(select, monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from filelock import FileLock
 
 from odpipe.benchmark.fits import fit_output
-from odpipe.benchmark.selection import Selection
+from odpipe.benchmark.selection import Fit
 from odpipe.benchmark.summary import summarise
 from odpipe.benchmark.table import ensure_table, latest_selection
 from odpipe.errors import FitError, SettingError
@@ -19,21 +19,8 @@ from odpipe.pipeline.catalog import check_settings
 from odpipe.pipeline.model_products import BenchmarkTable
 from odpipe.pipeline.planner import plan, run
 from odpipe.pipeline.status import survey
-from odpipe.settings import load_settings
 from odpipe.tables.split import part_of
 from tests.support import vermont, write_archive
-
-
-@pytest.fixture
-def select(tmp_path):
-    write_archive(tmp_path / "mirror", vermont())
-    defaults = {
-        "dataset": "published",
-        "mirror": str(tmp_path / "mirror"),
-        "states": "VT",
-        "models": "gm_p,radiation",
-    }
-    return lambda **settings: Selection(load_settings(**defaults | settings))
 
 
 def benchmark(selection):
@@ -168,7 +155,7 @@ def test_a_copied_store_is_fresh_also_where_nothing_can_be_written(select, tmp_p
 
 def test_the_latest_table_is_judged_by_its_own_models_and_seeds(select):
     benchmark(select(models="radiation", seeds=2))
-    assert latest_selection(select()).fits == [("radiation", 0), ("radiation", 1)]
+    assert latest_selection(select()).fits == [Fit("radiation", 0), Fit("radiation", 1)]
     assert BenchmarkTable(select()).status().freshness == "built"
     shutil.rmtree(select().root / "fits")
     assert BenchmarkTable(select()).status().freshness == "stale"

@@ -157,7 +157,7 @@ def unedited():
 @pytest.mark.parametrize(
     ("file", "old", "new", "stale"),
     [
-        ("benchmark/scores.py", "        return prediction\n", "        return prediction / 2\n", SCORES),
+        ("benchmark/scores.py", "    return prediction\n", "    return prediction / 2\n", SCORES),
         ("benchmark/fits.py", "model.fit(train, validation)", "model.fit(train[::2], validation)", FITS),
         (
             "tables/state_tables.py",

@@ -1,0 +1,126 @@
+"""The tables that compare runs of the benchmark: equal effort, the paper's protocol, and the ladders.
+
+A table is left out if one of its runs has not been scored.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import pandas as pd
+
+from odpipe.benchmark import studies
+from odpipe.benchmark.comparison import by_area, leaderboard, paired_difference
+from odpipe.benchmark.fits import fit_output
+from odpipe.benchmark.profiles import LARGE_ABOVE_ZONES
+from odpipe.benchmark.scores import scores_output
+from odpipe.benchmark.selection import Selection
+from odpipe.benchmark.summary import PAPER, summarise
+from odpipe.benchmark.table import scores_of
+from odpipe.report.results import PAPER_NOTE, Results
+from odpipe.report.tables import Column, Table, tabulate
+
+_MODEL = Column("Model", "model", "{model}")
+_CPC = Column("CPC", "cpc", "{cpc:.3f}", "max")
+_ZEROED = Column("CPC, diagonal zeroed", "zeroed_cpc", "{zeroed_cpc:.3f}", "max")
+_LARGE = Column(f"CPC, over {LARGE_ABOVE_ZONES} zones", "large_cpc", "{large_cpc:.3f}", "max")
+_INTERVAL = Column("95% interval", "low", "{low:+.3f} to {high:+.3f}")
+_SINGLE = "odnet, one member"
+
+
+def study_tables(results: Results) -> Iterator[Table]:
+    """`results` are those of the default protocol and schedule, which the others stand beside."""
+    base = results.selection
+    long, single, paper = (
+        study(base)
+        for study in (studies.on_long_schedule, studies.single_odnet, studies.under_paper_protocol)
+    )
+    if _scored(long, single):
+        yield _equal_effort(results, long, single)
+    if _scored(paper):
+        yield _paper_protocol(results, paper)
+    for model in studies.LADDER_MODELS:
+        rungs = studies.ladder(base, model)
+        if _scored(*(rung.selection for rung in rungs)):
+            yield _ladder(results, model, rungs)
+
+
+def fit_cpu_seconds(selection: Selection) -> pd.Series:
+    """By model, the mean over its seeds."""
+    return pd.Series(
+        {
+            model: pd.Series(
+                [fit_output(selection, fit).details()["cpu_seconds"] for fit in selection.fits_of(model)]
+            ).mean()
+            for model in selection.models
+        }
+    )
+
+
+def _scored(*selections: Selection) -> bool:
+    return all(scores_output(one, fit).receipt() for one in selections for fit in one.fits)
+
+
+def _board(scores: pd.DataFrame) -> pd.DataFrame:
+    """The ranking with the diagonal, and beside it the CPC and the RMSE without."""
+    table = summarise(scores)
+    zeroed = table[~table["diagonal"]].set_index("model")[["cpc", "rmse"]].add_prefix("zeroed_")
+    return leaderboard(table, scores, diagonal=True).join(zeroed)
+
+
+def _equal_effort(results: Results, long: Selection, single: Selection) -> Table:
+    scores = pd.concat([scores_of(long, "test"), scores_of(single, "test").assign(model=_SINGLE)])
+    seconds = pd.concat([fit_cpu_seconds(long), fit_cpu_seconds(single).set_axis([_SINGLE])])
+    board = _board(scores).assign(minutes=seconds / 60, default_cpc=results.boards[True]["cpc"])
+    columns = [
+        _MODEL,
+        Column("Minutes to fit", "minutes", "{minutes:.1f}"),
+        _CPC,
+        _ZEROED,
+        _LARGE,
+        Column("CPC less the leader's", "difference", "{difference:+.3f}"),
+        _INTERVAL,
+        Column("CPC on the default schedule", "default_cpc", "{default_cpc:.3f}"),
+    ]
+    caption = (
+        f"Every learner on its long schedule, with one seed, over {results.tested}. Minutes are those of one "
+        "core. The differences are paired."
+    )
+    return tabulate(board.reset_index(), columns, "Equal effort", results.label + caption)
+
+
+def _paper_protocol(results: Results, paper: Selection) -> Table:
+    board = _board(scores_of(paper, "test")).assign(our_cpc=results.boards[True]["cpc"])
+    if paper.settings.dataset == "published":
+        quoted = {model: figures for (model, _), figures in PAPER.items()}
+        board = board.join(pd.DataFrame.from_dict(quoted, "index", columns=["paper_cpc", "paper_rmse"]))
+    columns = [
+        _MODEL,
+        _CPC,
+        Column("95% interval", "cpc_low", "{cpc_low:.3f} to {cpc_high:.3f}"),
+        _ZEROED,
+        Column("Paper's CPC", "paper_cpc", "{paper_cpc:.3f}", "max"),
+        Column("RMSE", "rmse", "{rmse:.1f}", "min"),
+        Column("Paper's RMSE", "paper_rmse", "{paper_rmse:.1f}", "min"),
+        Column("CPC under our protocol", "our_cpc", "{our_cpc:.3f}", "max"),
+    ]
+    caption = (
+        f"The paper's ten models as it describes them, on the default schedule, with one seed, over "
+        f"{results.tested}. {PAPER_NOTE}"
+    )
+    return tabulate(board.reset_index(), columns, "The paper's protocol", results.label + caption)
+
+
+def _ladder(results: Results, model: str, rungs: list[studies.Rung]) -> Table:
+    scores = pd.concat(scores_of(rung.selection, "test").assign(model=rung.change) for rung in rungs)
+    changes, cpc = [rung.change for rung in rungs], by_area(scores)
+    gains = {after: paired_difference(cpc[after], cpc[before]) for before, after in pairwise(changes)}
+    board = _board(scores).loc[changes, ["cpc", "zeroed_cpc", "large_cpc"]].join(pd.DataFrame(gains).T)
+    gain = Column("Gain in CPC", "difference", "{difference:+.3f}")
+    columns = [Column("Change", "model", "{model}"), _CPC, gain, _INTERVAL, _ZEROED, _LARGE]
+    caption = (
+        f"Each row adds one change to the row above, and the last is our {model}. Scores are of one seed, "
+        f"over {results.tested}. A gain depends on the changes before it, so another order would "
+        "share it out differently."
+    )
+    title = f"From the paper's {model} to ours"
+    return tabulate(board.reset_index(names="model"), columns, title, results.label + caption)
