@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from odpipe.area import Area
+    from odpipe.benchmark.predictions import areas, score_folder
     from odpipe.benchmark.user_flows import score
     from odpipe.errors import OdpipeError
     from odpipe.exporting.api import export
@@ -14,17 +15,31 @@ if TYPE_CHECKING:
     from odpipe.storage.store import load_area
     from odpipe.zoning.api import zones
 
-__all__ = ["Area", "OdpipeError", "export", "generate", "load_area", "lodes", "scenario", "score", "zones"]
+__all__ = [
+    "Area",
+    "OdpipeError",
+    "areas",
+    "export",
+    "generate",
+    "load_area",
+    "lodes",
+    "scenario",
+    "score",
+    "score_folder",
+    "zones",
+]
 
 _MODULES = {
     "Area": "area",
     "OdpipeError": "errors",
+    "areas": "benchmark.predictions",
     "export": "exporting.api",
     "generate": "generation.api",
     "load_area": "storage.store",
     "lodes": "observed.api",
     "scenario": "generation.scenarios.api",
     "score": "benchmark.user_flows",
+    "score_folder": "benchmark.predictions",
     "zones": "zoning.api",
 }
 

@@ -11,6 +11,7 @@ from odpipe.features import FEATURE_NAMES
 
 if TYPE_CHECKING:
     import pandas as pd
+    from torch_geometric.data import Data
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -84,6 +85,33 @@ class Area:
             flows=None if self.flows is None else self.flows[pairs],
             workers=None if self.workers is None else self.workers[index],
             jobs=None if self.jobs is None else self.jobs[index],
+        )
+
+    def to_pyg(self) -> "Data":
+        """The area as a PyTorch Geometric graph, which its `DataLoader` can batch. Numbers are float32.
+
+        Nodes have `x` (N, 131), the features with 0 for unknown; `x_known`; `pos` (N, 2), longitude and
+        latitude; and `land_area_m2`. `edge_index` joins the zones that touch, and `edge_attr` (E, 1) is their
+        distance in metres. `od_index` (2, N²) lists all pairs of home and work, row by row, with their
+        `od_distance_m` and, if the flows are known, `y`. `y.reshape(N, N)` is the matrix.
+        """
+        import torch
+        from torch_geometric.data import Data
+
+        numbers = {
+            "x": np.nan_to_num(self.features),
+            "pos": np.column_stack([self.lon, self.lat]),
+            "land_area_m2": self.land_area_m2,
+            "edge_attr": self.distance_m[self.adjacent][:, None],
+            "od_distance_m": self.distance_m.ravel(),
+        } | ({} if self.flows is None else {"y": self.flows.ravel()})
+        return Data(
+            **{name: torch.tensor(values, dtype=torch.float32) for name, values in numbers.items()},
+            x_known=torch.tensor(np.isfinite(self.features)),
+            edge_index=torch.tensor(np.stack(np.nonzero(self.adjacent))),
+            od_index=torch.tensor(np.indices(self.adjacent.shape).reshape(2, -1)),
+            id=self.id,
+            zones=list(self.zones),
         )
 
     def zone_table(self) -> "pd.DataFrame":

@@ -11,6 +11,7 @@ from odpipe.io.flows import EXTERNAL, Columns, FlowSource, FlowTable, read_flows
 from odpipe.io.ids import distinct_zones, match_ids
 from odpipe.io.numbering import is_external
 from odpipe.metrics import Cells, score_cells, score_matrices
+from odpipe.tables.split import MIN_ZONES
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,42 @@ def score(
         for source, name in ((truth, "The truth"), (prediction, "The prediction"))
     ]
     require_columns(columns, *tables)
-    return score_cells(_align(*tables), diagonal=diagonal)
+    cells = _align(*tables)
+    _warn_of_pooled_areas(cells, diagonal=diagonal)
+    return score_cells(cells, diagonal=diagonal)
+
+
+def _warn_of_pooled_areas(cells: Cells, *, diagonal: bool) -> None:
+    """Counties that were joined into one table get one score, in which the large ones count most."""
+    flowing = (cells.truth > 0) | (cells.prediction > 0)
+    area = _separate_areas(cells.origin[flowing], cells.destination[flowing], cells.zone_count)
+    large_enough = np.bincount(area) >= MIN_ZONES
+    if large_enough.sum() < 2:
+        return
+    counted = flowing & (diagonal | (cells.origin != cells.destination))
+    truth, prediction = cells.truth[counted], cells.prediction[counted]
+    common, total = (
+        np.bincount(area[cells.origin[counted]], flows, len(large_enough))[large_enough]
+        for flows in (np.minimum(truth, prediction), truth + prediction)
+    )
+    log.warning(
+        "The zones form %d areas with no flow between them, and these scores pool them. The benchmark "
+        "takes the mean over areas, which is a CPC of %.4f here. `odpipe score FOLDER` follows its rule.",
+        *(large_enough.sum(), np.mean(2 * common / total)),
+    )
+
+
+def _separate_areas(origin: Integers, destination: Integers, size: int) -> Integers:
+    """A number for each zone, which it shares with those that it is linked to, directly or not."""
+    # Most tables have a zone that draws from nearly all others, which leaves too few for a second area.
+    if len(origin) and np.bincount(destination).max() > size - MIN_ZONES:
+        return np.zeros(size, dtype=np.int32)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(origin), dtype=bool), (origin, destination)), shape=(size, size))
+    area: Integers = connected_components(links, directed=False)[1]
+    return area
 
 
 def _matrices(truth: object, prediction: object) -> tuple[Floats, Floats]:
