@@ -5,6 +5,7 @@ import gc
 import io
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
@@ -34,6 +35,24 @@ app.command("map")(map_flows)
 app.command()(export)
 app.command()(status)
 app.command()(worker)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        # Imported here, so that no other command waits for it.
+        from importlib.metadata import version
+
+        print(f"odpipe {version('odpipe')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 class _LogFormat(logging.Formatter):
