@@ -11,6 +11,7 @@ from odpipe.benchmark.table import ensure_table, table_output
 from odpipe.maps.style import Chart, house_style, save
 from odpipe.maps.templating import TEMPLATES, render
 from odpipe.models import registry
+from odpipe.report.glossary import Glossary
 from odpipe.report.results import RULES, Results
 from odpipe.report.sections import Item, sections
 from odpipe.storage.files import file_digest
@@ -18,6 +19,7 @@ from odpipe.storage.outputs import Output, Receipt, versions_of
 
 FOLDER = "report"
 _TEMPLATE = Path(__file__).parent / "templates" / "report.html"
+_MEDIA_TYPES = {".csv": "text/csv", ".png": "image/png", ".tex": "application/x-tex"}
 
 
 def report_output(selection: Selection) -> Output:
@@ -46,18 +48,32 @@ def _write(results: Results, staging: Path) -> dict[str, Any]:
             title: [_block(item, folder, synthetic=synthetic) for item in items]
             for title, items in sections(results)
         }
-    page = render(_TEMPLATE, results=results, content=content, synthetic=synthetic)
-    (folder / "index.html").write_text(page, encoding="utf-8")
     tables = [results.score_table(diagonal=diagonal).latex() for diagonal in RULES]
     (folder / "table.tex").write_text(
         "\n".join(["% Needs booktabs and graphicx.", *tables]), encoding="utf-8"
     )
+    benchmark = results.selection.root / table_output(results.selection).name
+    downloads = {
+        "Test scores": _embedded(benchmark / "table.csv"),
+        "Validation scores": _embedded(benchmark / "validation.csv"),
+        "Leaderboard as LaTeX": _embedded(folder / "table.tex"),
+    }
+    page = render(_TEMPLATE, results=results, content=content, downloads=downloads, synthetic=synthetic)
+    (folder / "index.html").write_text(page, encoding="utf-8")
     return {"headline": results.headline}
 
 
 def _block(item: Item, folder: Path, *, synthetic: bool) -> dict[str, Any]:
+    if isinstance(item, Glossary):
+        return {"glossary": item}
     if not isinstance(item, Chart):
         return {"text": item} if isinstance(item, str) else {"table": item}
     path = folder / "figures" / f"{item.name}.png"
     save(item.figure, path, synthetic=synthetic)
-    return {"png": base64.b64encode(path.read_bytes()).decode(), "name": path.name, "caption": item.caption}
+    return {"picture": _embedded(path), "caption": item.caption}
+
+
+def _embedded(path: Path) -> dict[str, str]:
+    """A file's name, and its content as a data URL, so that the page can be sent on its own."""
+    content = base64.b64encode(path.read_bytes()).decode()
+    return {"name": path.name, "url": f"data:{_MEDIA_TYPES[path.suffix]};base64,{content}"}

@@ -8,6 +8,7 @@ from matplotlib.transforms import Bbox
 
 from odpipe.benchmark.comparison import all_differences, by_area
 from odpipe.maps.style import BLUE, GREY, INK, VERMILION, Chart, annotated_grid, log_axis, panels
+from odpipe.report.glossary import spelled_out
 from odpipe.report.results import RULES, Results
 
 _SHORTEST_SECONDS = 0.001
@@ -21,7 +22,7 @@ def leaderboard_chart(results: Results) -> Chart:
     for axes, diagonal in zip(both, RULES, strict=True):
         _draw_ranking(axes, results.boards[diagonal].loc[models])
         axes.set(title=RULES[diagonal], xlabel="CPC (higher is better)")
-    both[0].set_yticks(range(len(models)), models)
+    both[0].set_yticks(range(len(models)), models.map(spelled_out))
     both[0].set_ylim(len(models) - 0.4, -0.6)
     title = f"{results.selection.root.name}: {results.tested}, {results.seeds}"
     figure.suptitle(title, x=0.01, ha="left", fontweight="bold")

@@ -11,6 +11,7 @@ from odpipe.benchmark.selection import Selection
 from odpipe.benchmark.summary import PAPER
 from odpipe.benchmark.table import scores_of, table_of
 from odpipe.maps.style import SYNTHETIC
+from odpipe.report.glossary import spelled_out
 from odpipe.report.tables import Column, Table, tabulate
 from odpipe.tables.split import PARTS
 
@@ -119,16 +120,17 @@ class Results:
     def headline(self) -> str:
         board = self.boards[True]
         verb = "leads with" if len(board) > 1 else "has"
-        text = f"{self.label}{self.leader} {verb} a CPC of {board['cpc'].iloc[0]:.3f} over {self.tested}"
+        score = f"a common part of commuters (CPC) of {board['cpc'].iloc[0]:.3f}"
+        text = f"{self.label}{spelled_out(self.leader)} {verb} {score} over {self.tested}"
         if len(board) == 1:
             return f"{text}."
         second = board.iloc[1]
-        behind = f"{text}. {second.name} is {abs(second['difference']):.3f} behind"
+        lead = f"{text}. It is {abs(second['difference']):.3f} ahead of {spelled_out(str(second.name))}"
         if pd.isna(second["high"]):
-            return f"{behind}, but one {self.nouns[0]} cannot show whether that is significant."
+            return f"{lead}, but one {self.nouns[0]} cannot show whether that is significant."
         verdict = "significant" if second["high"] < 0 else "not significant"
         interval = f"{-second['high']:.3f} to {-second['low']:.3f}".replace("-", "−")
-        return f"{behind}, a lead that is {verdict} (95% interval {interval})."
+        return f"{lead}, and that lead is {verdict} (95% interval {interval})."
 
     def score_table(self, *, diagonal: bool) -> Table:
         large = len(large_areas(self.scores))

@@ -1,17 +1,19 @@
 """What the report says, in order."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from odpipe.benchmark.cross_training import is_current, read_cross_training
 from odpipe.benchmark.profiles import LARGE_ABOVE_ZONES, SIZES, STRUCTURE_RULE, STRUCTURES, profile
 from odpipe.maps.style import Chart
 from odpipe.report import county_charts, dataset_charts, group_charts, leaderboard, national
+from odpipe.report.glossary import METRICS, TRANSFER, Glossary, model_glossary
 from odpipe.report.results import RULES, Results
 from odpipe.report.tables import Table
 from odpipe.report.transfer import transfer_items
 from odpipe.tables.split import PARTS
 
-Item = str | Table | Chart
+Item = str | Table | Chart | Glossary
 
 
 def sections(results: Results) -> list[tuple[str, Iterator[Item]]]:
@@ -36,31 +38,37 @@ def sections(results: Results) -> list[tuple[str, Iterator[Item]]]:
         if of_counties:
             yield from national.national_charts(results)
 
-    found = [
+    found: list[tuple[str, Iterator[Item]]] = [
         ("Leaderboard", _leaderboard(results)),
+        ("Models and metrics", iter([model_glossary(selection.models), METRICS])),
         ("Dataset", dataset()),
         ("Size and structure", groups()),
         ("Cross-training", _cross_training(results)),
         ("Maps", maps()),
-        ("Transfer", transfer_items(selection.root)),
+        ("Transfer", _transfer(selection.root)),
     ]
     return [section for section in found if of_counties or section[0] not in ("Cross-training", "Transfer")]
 
 
 def _leaderboard(results: Results) -> Iterator[Item]:
     yield (
-        "CPC, the common part of commuters, runs from 0 to 1. The diagonal is the people who live and work "
-        "in one zone. The headline keeps it; zeroing it, in truth and prediction, scores only the trips "
-        "between zones."
+        "CPC is the share of commuters that a model places in the right pair of zones, and the diagonal is "
+        "the people who live and work in the same zone. The next section explains every model and metric."
     )
-    yield leaderboard.leaderboard_chart(results)
     yield from (results.score_table(diagonal=diagonal) for diagonal in RULES)
+    yield leaderboard.leaderboard_chart(results)
     yield results.track_table()
     yield results.paper_table()
     yield from (results.difference_table(diagonal=diagonal) for diagonal in RULES)
     if len(results.selection.models) > 2:
         yield leaderboard.differences_chart(results)
     yield leaderboard.cost_chart(results)
+
+
+def _transfer(root: Path) -> Iterator[Item]:
+    yield from transfer_items(root)
+    if any(root.glob("transfer/*.csv")):
+        yield TRANSFER
 
 
 def _cross_training(results: Results) -> Iterator[Item]:

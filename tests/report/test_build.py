@@ -9,7 +9,9 @@ from PIL import Image
 from odpipe.benchmark.cross_training import ensure_cross_training
 from odpipe.benchmark.selection import Selection
 from odpipe.maps.style import SYNTHETIC
+from odpipe.models import registry
 from odpipe.report.build import ensure_report
+from odpipe.report.glossary import spelled_out
 from odpipe.settings import load_settings
 from odpipe.storage.outputs import read_receipt
 from tests.support import run
@@ -41,7 +43,23 @@ def test_the_page_embeds_exactly_its_figures(report):
     assert {base64.b64decode(png) for png in re.findall('src="data:image/png;base64,(.*?)"', page)} == set(
         files.values()
     )
-    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    linked = re.findall(r'(?:src|href)="(?!data:|#)(.*?)"', page)
+    assert sorted(linked) == sorted(f"figures/{name}.png" for name in FIGURES)
+
+
+def test_the_page_spells_out_its_models_and_metrics(sample, report):
+    page = (report / "index.html").read_text(encoding="utf-8")
+    terms = {term.split()[0] for term in re.findall("<dt>(.*?)</dt>", page)}
+    assert terms >= {*sample.models, "CPC", "RMSE", "NRMSE", "JSD"}
+    assert not terms & {"wedan", "ce_ofp"}
+    headline = ensure_report(sample).details["headline"]
+    assert re.search(r"\) leads with a common part of commuters \(CPC\) .* significant \(95%", headline)
+
+
+def test_every_built_in_model_is_spelled_out():
+    own = [name for name, entry in registry.entries().items() if entry.point.module.startswith("odpipe.")]
+    assert [name for name in own if spelled_out(name) == name] == []
+    assert spelled_out("someone_elses") == "someone_elses"
 
 
 def test_synthetic_data_is_labelled_everywhere(report):
@@ -83,12 +101,16 @@ def test_the_results_page_quotes_the_stored_table(sample, report, tmp_path, monk
 def test_one_model_and_one_seed_with_cross_training_added_later(sample, report, tmp_path):
     data = shutil.copytree(sample.settings.data, tmp_path / "copy")
     alone = Selection(sample.settings.model_copy(update={"data": data, "models": ("gm_p",), "seeds": 1}))
-    assert "gm_p has a CPC of" in ensure_report(alone).details["headline"]
+    assert "gm_p (gravity, power decay) has a common part" in ensure_report(alone).details["headline"]
     ensure_cross_training(alone, "gm_p")
+    (alone.root / "transfer").mkdir()
+    (alone.root / "transfer" / "table.csv").write_text("scenario,model\n")
     ensure_report(alone)
     figures = {path.stem for path in alone.root.glob("report/figures/*")}
     assert figures == FIGURES - {"paired_differences"} | {"cross_training_gm_p"}
-    assert "no test county is large" in (alone.root / "report" / "index.html").read_text(encoding="utf-8")
+    page = (alone.root / "report" / "index.html").read_text(encoding="utf-8")
+    assert "no test county is large" in page
+    assert "<dt>ce_ofp</dt>" in page
 
 
 @pytest.mark.slow
