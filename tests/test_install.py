@@ -16,7 +16,7 @@ OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation")
 
 def succeed(*command, **options):
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 0, f"{command[-1]}\n{result.stdout}\n{result.stderr}"
     return result.stdout
 
 

@@ -1,9 +1,11 @@
-"""The manual's commands run as written, but on synthetic places, and by default with two quick models."""
+"""The manual's commands run as written, but on synthetic places, and by default with two quick models.
+
+The guides run as they do for someone without a checkout: from an installed wheel, in an empty folder.
+"""
 
 import re
 import runpy
 import shutil
-import subprocess
 import sys
 
 import duckdb
@@ -13,10 +15,12 @@ import pytest
 
 from odpipe.models import registry
 from odpipe.settings import Settings
+from scripts.pictures import BLOCK
 from tests.support import REPO, dagster_env, make_area, vermont, write_archive, write_places
+from tests.test_install import OFFLINE, succeed
 
-PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+GUIDES = sorted((REPO / "docs" / "guides").glob("*.md"))
+PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md")), *GUIDES]
 REPLACEMENTS = {
     "44007": "99007",
     "02020": "99161",
@@ -30,9 +34,11 @@ REPLACEMENTS = {
     "pytest tests/": f"pytest {REPO}/tests/",
 }
 # `make test` is this suite, benchmarks take too long, and the UI, Compose and named areas have other tests.
-NOT_RUN = re.compile(r"make (test|ui|bench|weights)|\. \.venv|docker|openssl|benchmarks/|kansas-city")
+NOT_RUN = re.compile(
+    r"make (test|ui|bench|weights)|\. \.venv|docker|openssl|benchmarks/|kansas-city|dagster dev"
+)
 # Its commands are those of the other pages, at full size.
-GUIDES = [page for page in PAGES if page.name != "results.md" and BLOCK.search(page.read_text())]
+REFERENCE = [p for p in PAGES if p not in GUIDES and p.name != "results.md" and BLOCK.search(p.read_text())]
 
 
 @pytest.fixture(scope="module")
@@ -64,36 +70,63 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
-def test_the_commands_work(page, folder, monkeypatch):
-    env = dagster_env(
-        folder / "home",
-        data=folder / "data",
-        mirror=folder / "mirror",
-        dataset="sample",
-        models="gm_p,radiation",
-        masks=1,
-    )
-    env["PYTHONPATH"] = str(folder / "site")
-    monkeypatch.chdir(folder)
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A folder into which pip has installed a wheel of the working tree, without its dependencies."""
+    source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("installed")
+    for name in ("odpipe", "assets"):
+        shutil.copytree(REPO / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(REPO / name, source)
+    succeed(sys.executable, "-m", "pip", "install", *OFFLINE, "--target", site, source)
+    shutil.rmtree(source)
+    return site
 
-    def succeed(*command):
-        result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=600)
-        assert result.returncode == 0, f"{command[-1]}\n{result.stdout}\n{result.stderr}"
 
-    if not (folder / "data").exists():
-        succeed("dagster", "asset", "materialize", "--select", "benchmark_table")
+@pytest.fixture
+def env(folder):
+    settings = {"dataset": "sample", "models": "gm_p,radiation", "masks": 1}
+    return dagster_env(folder / "home", data=folder / "data", mirror=folder / "mirror", **settings)
+
+
+def run_page(page, env):
     text = page.read_text()
     for real, synthetic in REPLACEMENTS.items():
         text = text.replace(real, synthetic)
     for language, code in BLOCK.findall(text):
         if language == "sh":
-            succeed("bash", "-ec", "\n".join(line for line in code.splitlines() if not NOT_RUN.search(line)))
+            lines = (line for line in code.splitlines() if not NOT_RUN.search(line))
+            succeed("bash", "-ec", "\n".join(lines), env=env)
         elif language == "python":
-            succeed(sys.executable, "-c", code)
+            succeed(sys.executable, "-c", code, env=env)
         elif language == "sql":
             assert all(duckdb.sql(query).fetchall() for query in code.split(";") if query.strip())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_a_guide_works_without_a_checkout(page, installed, folder, env, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(folder / "monaco.osm.pbf", tmp_path)
+    # One store for all pages spares each its own build.
+    (folder / "data").mkdir(exist_ok=True)
+    (tmp_path / "data").symlink_to(folder / "data")
+    env = {name: value for name, value in env.items() if not name.startswith("DAGSTER_")}
+    env |= {"PYTHONPATH": str(installed), "DAGSTER_DISABLE_TELEMETRY": "1"}
+    assert succeed(sys.executable, "-c", "import odpipe; print(odpipe.__file__)", env=env).startswith(
+        str(installed)
+    )
+    run_page(page, env)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", REFERENCE, ids=lambda page: page.name)
+def test_the_commands_work(page, folder, env, monkeypatch):
+    env["PYTHONPATH"] = str(folder / "site")
+    monkeypatch.chdir(folder)
+    if not (folder / "data" / "sample" / "benchmark").exists():
+        succeed("dagster", "asset", "materialize", "--select", "benchmark_table", env=env)
+    run_page(page, env)
 
 
 @pytest.mark.parametrize("page", [*PAGES, REPO / "CHANGELOG.md"], ids=lambda page: page.name)

@@ -1,14 +1,30 @@
-"""The input of docs/zones.md: a synthetic stand-in for Monaco's extract."""
+"""The synthetic inputs of docs/zones.md, and a stand-in for the extract of Monaco that a guide reads."""
 
 import itertools
 
+import geopandas as gpd
+import numpy as np
 import osmium
+import rasterio
+import shapely
 from osmium.osm import mutable
 
 SIDE = 6
 
 
 def write_files(folder):
+    town = gpd.GeoDataFrame(geometry=[shapely.box(7.41, 43.72, 7.43, 43.74)], crs=4326)
+    town.to_file(folder / "boundary.geojson")
+    town.assign(population=5000).to_file(folder / "census.gpkg")
+    place = {"crs": "EPSG:4326", "transform": rasterio.Affine(0.01, 0, 7.4, 0, -0.01, 43.75)}
+    with rasterio.open(
+        folder / "population.tif", "w", width=4, height=4, count=1, dtype="float32", **place
+    ) as raster:
+        raster.write(np.full((4, 4), 1250), 1)
+    write_extract(folder)
+
+
+def write_extract(folder):
     """A grid of streets with a cafe at each crossing, inside a boundary with Monaco's tags."""
     rows = [[row * SIDE + column + 1 for column in range(SIDE)] for row in range(SIDE)]
     ring = [rows[0][0], rows[0][-1], rows[-1][-1], rows[-1][0], rows[0][0]]

@@ -1,8 +1,7 @@
-"""The guide of docs/zones.md, as written, on the real extract of Monaco."""
+"""docs/guides/planner-anywhere.md, as written, on the real extract of Monaco."""
 
 import shutil
 import subprocess
-import sys
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -13,8 +12,8 @@ from exactextract import exact_extract
 from PIL import Image
 
 from odpipe.features import POI_NAMES
+from scripts.pictures import BLOCK, PROGRAMS
 from tests.support import REPO, SHARED, dagster_env
-from tests.test_manual import BLOCK
 
 EXTRACT = SHARED / "samples" / "osm" / "monaco.osm.pbf"
 
@@ -25,11 +24,10 @@ EXTRACT = SHARED / "samples" / "osm" / "monaco.osm.pbf"
 def test_monaco_goes_from_its_boundary_to_trips_that_have_routes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(EXTRACT, tmp_path)
-    guide = (REPO / "docs" / "zones.md").read_text().split("\n## ")[1]
-    programs = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}
+    guide = (REPO / "docs" / "guides" / "planner-anywhere.md").read_text()
     for language, code in BLOCK.findall(guide):
-        if language in programs:
-            subprocess.run([*programs[language], code], env=dagster_env(tmp_path / "home"), check=True)
+        if language in PROGRAMS:
+            subprocess.run([*PROGRAMS[language], code], env=dagster_env(tmp_path / "home"), check=True)
 
     zones = gpd.read_file("monaco-zones.gpkg").set_index("zone")
     boundary = gpd.read_file("monaco.geojson").to_crs("EPSG:32632")

@@ -1,0 +1,57 @@
+"""Draw the guides' maps, by running the guides' own commands.
+
+    python scripts/pictures.py monaco.osm.pbf
+
+The county comes from the published dataset, which must be built under ODPIPE_DATA. The other two maps are
+synthetic. scripts/results.py draws the leaderboard.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+from odpipe.settings import load_settings
+
+DOCS = Path(__file__).parents[1] / "docs"
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PROGRAMS = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}
+
+
+def blocks_up_to(guide: str, picture: str) -> list[list[str]]:
+    """The guide's blocks of code as commands, up to the one that writes `picture`."""
+    blocks = BLOCK.findall((DOCS / "guides" / f"{guide}.md").read_text(encoding="utf-8"))
+    commands = [[*PROGRAMS[language], code] for language, code in blocks if language in PROGRAMS]
+    last = next(index for index, command in enumerate(commands) if picture in command[-1])
+    return commands[: last + 1]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("extract", type=Path, help="OpenStreetMap's extract of Monaco")
+    extract = parser.parse_args().extract
+    published = {"ODPIPE_DATASET": "published", "ODPIPE_DATA": str(load_settings().data.resolve())}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        shutil.copy(extract, folder / "monaco.osm.pbf")
+        sample = {"ODPIPE_DATASET": "sample", "ODPIPE_DATA": str(folder / "data")}
+
+        def draw(commands: list[list[str]], settings: dict[str, str], picture: str, image: str) -> None:
+            for command in commands:
+                subprocess.run(command, cwd=folder, env=os.environ | settings, check=True)
+            # A palette makes the file a third as large, and looks the same.
+            Image.open(folder / picture).quantize().save(DOCS / "images" / image, optimize=True)
+
+        draw(blocks_up_to("data-engineer", "providence.png")[-1:], published, "providence.png", "county.png")
+        draw(blocks_up_to("us-planner", "change.png"), sample, "change.png", "scenario.png")
+        draw(blocks_up_to("planner-anywhere", "monaco.png"), sample, "monaco.png", "generated.png")
+
+
+if __name__ == "__main__":
+    main()
