@@ -5,7 +5,7 @@ IN_VENV := . $(VENV)/bin/activate &&
 BENCH_DIR ?= data/bench
 BENCHMARK := dagster asset materialize --select benchmark_table
 
-.PHONY: install demo paper weights ui test test-slow lint bench
+.PHONY: install demo paper results weights ui test test-slow lint bench
 
 install: $(INSTALLED)
 
@@ -25,6 +25,10 @@ demo: install
 
 paper: install
 	$(IN_VENV) ODPIPE_DATASET=published $(BENCHMARK)
+
+# Every run behind docs/results.md: about four hours of one core.
+results: install
+	$(IN_VENV) ODPIPE_DATASET=published ODPIPE_TRACKS=all $(BENCHMARK) && python scripts/results.py --fit
 
 # Needs ODPIPE_PLACES, the folder of places that the weights learn from.
 weights: install

@@ -74,7 +74,7 @@ def main() -> None:
 
     print("| Task | Interface | Seconds | Peak MB | Peer |\n|---|---|--:|--:|---|")
     report(
-        "`make demo`: 12 models on `sample`",
+        "`make demo`: all models on `sample`",
         "Dagster",
         materialize("benchmark_table", dataset="sample", models="all"),
     )

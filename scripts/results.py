@@ -122,7 +122,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--dataset", default="published")
     parser.add_argument("--docs", type=Path, default=Path(__file__).parents[1] / "docs")
-    parser.add_argument("--fit", action="store_true", help="takes about 4 hours of one core on published")
+    parser.add_argument("--fit", action="store_true", help="takes about 3 hours of one core on published")
     options = parser.parse_args()
     try:
         results = stored_results(options.dataset)

@@ -6,12 +6,16 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from odpipe.benchmark import studies
 from odpipe.benchmark.cross_training import ensure_cross_training
+from odpipe.benchmark.scores import ensure_scores, read_scores
 from odpipe.benchmark.selection import Selection
 from odpipe.maps.style import SYNTHETIC
 from odpipe.models import registry
 from odpipe.report.build import ensure_report
 from odpipe.report.glossary import spelled_out
+from odpipe.report.results import Results
+from odpipe.report.studies import study_tables
 from odpipe.settings import load_settings
 from odpipe.storage.outputs import read_receipt
 from tests.support import run
@@ -95,6 +99,23 @@ def test_the_results_page_quotes_the_stored_table(sample, report, tmp_path, monk
         assert re.search(rf"\| {row.model} +\| \**{row.cpc:.3f}\** +\| {row.cpc_low:.3f} to ", page)
     assert all(text in page for text in (SYNTHETIC, "2 seeds", "Paired differences", "Hardware"))
     assert Image.open(tmp_path / "images" / "leaderboard.png").info["Warning"] == SYNTHETIC
+
+
+def test_the_results_page_sets_other_runs_beside_the_default(sample, report, tmp_path, monkeypatch):
+    data = shutil.copytree(sample.settings.data, tmp_path / "copy")
+    base = Selection(sample.settings.model_copy(update={"data": data}))
+    monkeypatch.setattr("odpipe.models.registry._IN_PAPER", ("gm_p",))
+    monkeypatch.setattr(studies, "LADDER_MODELS", ("gbrt",))
+    assert list(study_tables(Results(base))) == []
+    paper, rungs = studies.under_paper_protocol(base), studies.ladder(base, "gbrt")
+    runs = [paper, *(rung.selection for rung in rungs)]
+    for study in runs:
+        ensure_scores(study, *study.fits, "test")
+    cpc = [f"{read_scores(one, *one.fits).query('diagonal')['cpc'].mean():.3f}" for one in runs]
+    beside, ladder = study_tables(Results(base))
+    assert [row[1].text for row in (*beside.rows, *ladder.rows)] == cpc
+    assert [row[0].text for row in ladder.rows] == [rung.change for rung in rungs]
+    assert SYNTHETIC in ladder.caption
 
 
 @pytest.mark.slow
