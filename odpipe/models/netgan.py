@@ -131,7 +131,7 @@ class NetGan(NeuralModel[NetGanConfig, Generator]):
     config_type = NetGanConfig
     config_before = NEURAL_BEFORE | {"noise": 0, "samples": 1}
     short_schedule = {"steps": 80, "checks": 2, "learning_rate": 2e-3}
-    long_schedule = LONG_NEURAL | {"steps": 9_000, "dropout": 0.1}
+    long_schedule = LONG_NEURAL | {"steps": 10_000, "dropout": 0.1}
     paper_setup = PAPER_NEURAL
 
     def new_network(self) -> Generator:

@@ -29,7 +29,7 @@ class OdNet(NeuralModel[OdNetConfig, Network]):
     config_type = OdNetConfig
     config_before = NEURAL_BEFORE | {"muon": False}
     short_schedule = {"steps": 100, "checks": 2, "members": 1, "rezoned": 1}
-    long_schedule = {"members": 8, "rezoned": 4}
+    long_schedule = {"members": 10, "rezoned": 4}
 
     def new_network(self) -> Network:
         return Network(self.preprocessor.width, self.config)

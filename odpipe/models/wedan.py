@@ -49,7 +49,7 @@ def laplacian_encodings(area: Area, count: int) -> Floats:
 class Wedan(DiffusionModel[WedanConfig, GraphTransformer]):
     config_type = WedanConfig
     short_schedule = {"steps": 150, "checks": 1, "max_zones": 16, "sampling_steps": 4, "samples": 4}
-    long_schedule = LONG_DIFFUSION | {"steps": 24_000}
+    long_schedule = LONG_DIFFUSION | {"steps": 28_000}
     paper_setup = PAPER_DIFFUSION
 
     def zone_inputs(self, area: Area) -> Floats:
