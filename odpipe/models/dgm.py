@@ -2,7 +2,7 @@
 
 Shapes: zones (B, N, F) and pair inputs (B, N, N, P) give flows (B, N, N). As in the paper, it predicts flows
 directly, with no softmax over destinations. Departures: residual connections, standardised logs as inputs,
-and a log link with a Poisson loss in place of squared error on min-max scaled flows.
+and a log link with a Poisson loss in place of squared error on the flows, which `squared_error` restores.
 """
 
 from dataclasses import dataclass

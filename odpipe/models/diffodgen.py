@@ -6,7 +6,7 @@ log flows on that support, and trains collaboratively: on the union of the true 
 stage drew, so that it learns to put zeros on false edges. A prediction is the mean of 10 samples.
 Departures: zones are encoded by an MLP in both stages; the statistics are means and extremes, without the
 ratios that blow up on noise; both stages take strides; a sample's support is the union of two draws, as in
-training; and the flow stage predicts v and trains on sub-areas, as `wedan` does.
+training; and the flow stage has the departures of `wedan`.
 """
 
 from dataclasses import dataclass, replace
