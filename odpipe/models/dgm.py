@@ -36,7 +36,7 @@ class DeepGravity(NeuralModel[DgmConfig, PairNetwork]):
     config_type = DgmConfig
     config_before = NEURAL_BEFORE | {"squared_error": False}
     short_schedule = {"steps": 100, "checks": 2}
-    long_schedule = LONG_NEURAL | {"steps": 24_000, "max_zones": 64, "max_cells": 12_000}
+    long_schedule = LONG_NEURAL | {"steps": 32_000, "max_zones": 250, "max_cells": 12_000}
     paper_setup = PAPER_NEURAL | {"squared_error": True, "size_power": 2}
 
     def new_network(self) -> PairNetwork:

@@ -45,7 +45,7 @@ class NeuralConfig(Schedule, InputConfig):
 
 
 NEURAL_BEFORE = INPUTS_BEFORE | {"max_cells": 1 << 30, "size_power": 0, "rezoned": 0}
-# Without more data and more dropout, a long fit is at its best after a fifth of its steps.
+# A long fit soon overfits, so it gets more data and more dropout, and its checkpoints lie closer.
 LONG_NEURAL = {"checks": 12, "rezoned": 4, "dropout": 0.3}
 PAPER_NEURAL = PAPER_INPUTS | {"rezoned": 0, "dropout": 0, "weight_decay": 0}
 
