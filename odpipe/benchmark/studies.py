@@ -10,7 +10,7 @@ from odpipe.models.inputs.zones import ZONE_INPUTS
 from odpipe.models.nn.neural import LONG_NEURAL
 
 # About as long as the others on the long schedule.
-SINGLE_ODNET = LONG_NEURAL | {"members": 1, "steps": 28_000}
+SINGLE_ODNET = LONG_NEURAL | {"members": 1, "steps": 24_000}
 CROSS_TRAINED = "wedan"
 
 _LOGS = {"zone_inputs": ["features"], "pair_inputs": ["distance"], "scaling": "standard"}

@@ -134,7 +134,7 @@ class FlowMap:
             text += f", {self.flows.diagonal() @ internal / total:.0%} of them inside one zone"
         if self.external.any():
             entering, leaving = self.external @ self.flows @ internal, internal @ self.flows @ self.external
-            text += f"; across the area's edge, {entering:,.0f} more come in and {leaving:,.0f} go out"
+            text += f"; across the area's edge, another {entering:,.0f} come in and {leaving:,.0f} go out"
         return text
 
     @cached_property

@@ -88,7 +88,7 @@ def test_a_scenario_with_external_and_removed_zones(town, tmp_path):
     flows.write_text("\n".join(["origin,destination,base,flow,change", *rows]))
     result = draw(zones, flows, "-o", page)
     assert "5 commuters in the plan (-9 on the base)" in result.output
-    assert "7 more come in and 2 go out" in result.output
+    assert "another 7 come in and 2 go out" in result.output
     assert (totals(page, "base")["outflow"], totals(page, "plan")["inflow"]) == ([12, 0, 2], [0, 5, 0])
     assert totals(page, "change") == {
         "inflow": [-2, -4, 0],
