@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 import yaml
 
-from odpipe.models import registry
 from tests.servers import dagster_dev, free_port, graphql, has_assets, running, wait_for
 from tests.support import dagster_env, run
 from tests.tables.raw_states import write_state
@@ -186,8 +185,19 @@ BACKFILL = """query($id: String!) { partitionBackfillOrError(backfillId: $id) {
     ... on PartitionBackfill { status runs { status } } } }"""
 
 
+# A backfill has two runs for every model, and the UI treats all models alike. Each process runs this first.
+FEW_MODELS = """
+from odpipe.models import registry
+
+registry._BUILT_IN = {name: registry._BUILT_IN[name] for name in ("gm_p", "radiation", "dgm")}
+"""
+
+
 def test_materialize_all_on_sample_and_then_the_sensor(tmp_path):
     env = dagster_env(tmp_path / "home", dataset="sample", models="gm_p,radiation", masks=1)
+    (site := tmp_path / "site").mkdir()
+    (site / "sitecustomize.py").write_text(FEW_MODELS)
+    env["PYTHONPATH"] = str(site)
     root = tmp_path / "data/sample"
     with dagster_dev(env) as url:
         keys = [node["assetKey"] for node in graphql(url, ASSETS)["assetNodes"]]
@@ -206,7 +216,7 @@ def test_materialize_all_on_sample_and_then_the_sensor(tmp_path):
         assert untrue(url, root) == {}
         page = (root / "report/index.html").read_text(encoding="utf-8")
         assert "Not built" not in page
-        assert len(list(root.glob("cross_training/*.csv"))) == len(registry.entries())
+        assert len(list(root.glob("cross_training/*.csv"))) == 3
 
         shutil.rmtree(root / "fits/radiation")
         (root / "generated_od/99161.parquet").write_bytes(b"")

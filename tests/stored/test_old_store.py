@@ -54,4 +54,6 @@ def test_the_first_releases_store(tmp_path):
     # That release's sample had no crosswalk, so this file alone is new.
     fetched = [line.rpartition("/")[2] for line in result.stderr.splitlines() if "Fetching" in line]
     assert (result.returncode, fetched) == (0, ["zz_xwalk.csv.gz"]), result.stderr
-    pd.testing.assert_frame_equal(pd.read_parquet(root / "benchmark" / "scores.parquet"), scores, atol=1e-4)
+    # A new fit of odnet has today's options; the other models' have not changed.
+    again, same = pd.read_parquet(root / "benchmark" / "scores.parquet"), scores["model"] != "odnet"
+    pd.testing.assert_frame_equal(again.loc[same, scores.columns], scores[same], atol=1e-4)
