@@ -130,7 +130,7 @@ class Settings(BaseSettings):
         default="odpipe", description="odpipe, or paper for the paper's ten models as it describes them."
     )
     schedule: Annotated[Literal["default", "long"], AnyCase] = Field(
-        default="default", description="default, or long for about 15 minutes of one core for each learner."
+        default="default", description="default, or long for up to 15 minutes of one core for each learner."
     )
     tracks: Annotated[Literal["totals", "all"], AnyCase] = Field(
         default="totals", description="totals, or all to fit every model on population only as well."

@@ -22,7 +22,7 @@ class Model(ABC, Generic[ConfigT]):
 
     Attributes:
         short_schedule: Changes to the config that make a fit take seconds, for the synthetic demo.
-        long_schedule: Changes that make a fit take about 15 minutes of one core on the published dataset.
+        long_schedule: Changes that make a fit take up to 15 minutes of one core on the published dataset.
         paper_setup: Changes that give the model as the benchmark paper has it; None if the paper does not.
         config_before: For each option that was added later, the value that earlier fits had in effect.
         holds_all_pairs: Whether training keeps all pairs in memory, so that large places must come in tiles.

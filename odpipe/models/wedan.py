@@ -2,8 +2,8 @@
 
 A 4 × 32 graph transformer denoises log flows (S, B, N, N), given the zones (B, N, F), their distance-based
 Laplacian encodings (B, N, 8) and the pair inputs. There are 1,000 cosine steps, and a prediction is the mean
-of 10 DDIM samples. Departures: the diagonal is kept; the network predicts v, which trains far faster than the
-noise; log flows are relative to the offset; nodes also hear the mean of their rows and columns of edges; it
+of 10 DDIM samples. Departures: the diagonal is kept; the network predicts v instead of the noise;
+log flows are relative to the offset; nodes also hear the mean of their rows and columns of edges; it
 trains on random parts of large areas, with the true size among the inputs; and samples come in antithetic
 pairs, and are averaged as counts. `paper_setup` undoes those that are options.
 """
