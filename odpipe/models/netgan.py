@@ -38,7 +38,7 @@ _TINY_FLOW = 1e-3
 
 @dataclass(frozen=True)
 class NetGanConfig(NeuralConfig):
-    steps: int = 1600
+    steps: int = 3500
     learning_rate: float = 3e-4
     momentum: float = 0.0
     average: float = 0.2
