@@ -27,7 +27,7 @@ from odpipe.errors import OdpipeError, StoreError
 from odpipe.maps.style import house_style, save
 from odpipe.report.group_charts import cross_table
 from odpipe.report.leaderboard import leaderboard_chart
-from odpipe.report.results import RULES, Results, plural
+from odpipe.report.results import MODEL, RULES, Results, plural
 from odpipe.report.studies import fit_cpu_seconds, study_tables
 from odpipe.report.tables import Column, Table, tabulate
 from odpipe.settings import Settings, load_settings
@@ -73,7 +73,7 @@ def cost_table(results: Results) -> Table:
         hardware=pd.Series({m: _machine(fit_output(selection, f).details()) for m, f in first.items()}),
     )
     columns = [
-        Column("Model", "model", "{model}"),
+        MODEL,
         Column("Seconds to fit", "fit", "{fit:,.1f}"),
         Column("Seconds to predict", "predict", "{predict:,.2f}"),
         Column("Hardware", "hardware", "{hardware}"),

@@ -1,6 +1,7 @@
 """The benchmark table. Each one is kept under `benchmark/runs/`, and the latest is copied to `benchmark/`."""
 
 import textwrap
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -72,7 +73,15 @@ def scores_of(selection: Selection, part: Part) -> pd.DataFrame:
     return scores.join(pd.concat(by_track[True]).set_index(_KEYS)["cpc"].rename("cpc_population"), on=_KEYS)
 
 
-def table_of(selection: Selection, scores: pd.DataFrame, part: Part) -> pd.DataFrame:
+def setup_sentences(selection: Selection) -> Iterator[str]:
+    """What a reader of the scores must be told, where the protocol or the schedule is not the default."""
+    if selection.settings.protocol == "paper":
+        yield "The models follow the paper's protocol."
+    if selection.schedule == "long":
+        yield "The learners had the long schedule."
+
+
+def _table_of(selection: Selection, scores: pd.DataFrame, part: Part) -> pd.DataFrame:
     """The means of `scores_of`, with the costs and, for the published test counties, the paper's figures."""
     table = summarise(scores).assign(train_areas=len(selection.ids("train")))
     table = table.join(_seconds(selection, part), on="model")
@@ -100,10 +109,10 @@ def _write(selection: Selection, name: str, staging: Path) -> dict[str, Any]:
     scope, folder = _scope(selection), staging / name
     folder.mkdir(parents=True)
     scores = scores_of(selection, "test")
-    table = table_of(selection, scores, "test")
+    table = _table_of(selection, scores, "test")
     _write_csv(table, scope, folder / "table.csv")
     _write_csv(
-        table_of(selection, scores_of(selection, "validation"), "validation"),
+        _table_of(selection, scores_of(selection, "validation"), "validation"),
         scope,
         folder / "validation.csv",
     )
@@ -154,11 +163,8 @@ def _caption(selection: Selection) -> str:
         f"{areas.capitalize()}: {counts}. Seeds: {scope['seeds']}. {where}.",
         f"Scores are means over the test {areas}; the interval is a bootstrap over them.",
         "With both totals, each prediction is scaled by IPF to the true row sums and column sums.",
+        *setup_sentences(selection),
     ]
-    if scope["protocol"] == "paper":
-        sentences.append("The models follow the paper's protocol.")
-    if selection.schedule == "long":
-        sentences.append("The learners had the long schedule.")
     if scope["options"]:
         sentences.append(f"Options: `{scope['options']}`.")
     if scope["synthetic"]:

@@ -46,18 +46,12 @@ class TrainedModel(Product):
             ensure_scores(self.selection, fit)
 
     def facts(self) -> dict[str, Any]:
-        rows, histories = [], {}
+        histories = {}
         for fit in self.selection.fits_of(self.partition):
-            fitted, scored = fit_output(self.selection, fit), scores_output(self.selection, fit, "validation")
-            folder, cost = fitted.root / fitted.name, fitted.details()
-            cpc, seconds = f"{scored.details()['cpc']:.3f}", f"{cost['seconds']:.0f}"
-            rows.append([fit.seed, cpc, seconds, cost["device"], f"`{folder}`"])
-            description, _ = read_fit(folder)
+            description, _ = read_fit(self.selection.root / fit_output(self.selection, fit).name)
             histories[fit.seed] = description["history"]
         facts = {name: description[name] for name in ("config", "libraries")} | _counts(self.selection)
-        facts["fits"] = Markdown(
-            markdown_rows(["Seed", "Validation CPC", "Fit seconds", "Device", "Folder"], rows)
-        )
+        facts["fits"] = self._fits_table()
         if any(histories.values()):
             from odpipe.report.loss_curves import loss_curves_url
 
@@ -65,7 +59,16 @@ class TrainedModel(Product):
         return facts
 
     def announcement(self) -> str:
-        return f"{self.partition}, on the validation part:\n\n{self.facts()['fits']}"
+        return f"{self.partition}, on the validation part:\n\n{self._fits_table()}"
+
+    def _fits_table(self) -> Markdown:
+        rows = []
+        for fit in self.selection.fits_of(self.partition):
+            fitted, scored = fit_output(self.selection, fit), scores_output(self.selection, fit, "validation")
+            folder, cost = fitted.root / fitted.name, fitted.details()
+            cpc, seconds = f"{scored.details()['cpc']:.3f}", f"{cost['seconds']:.0f}"
+            rows.append([fit.seed, cpc, seconds, cost["device"], f"`{folder}`"])
+        return Markdown(markdown_rows(["Seed", "Validation CPC", "Fit seconds", "Device", "Folder"], rows))
 
 
 class CrossTraining(TrainedModel):

@@ -52,10 +52,9 @@ def _write(results: Results, staging: Path) -> dict[str, Any]:
     (folder / "table.tex").write_text(
         "\n".join(["% Needs booktabs and graphicx.", *tables]), encoding="utf-8"
     )
-    benchmark = results.selection.root / table_output(results.selection).name
     downloads = {
-        "Test scores": _embedded(benchmark / "table.csv"),
-        "Validation scores": _embedded(benchmark / "validation.csv"),
+        "Test scores": _embedded(results.folder / "table.csv"),
+        "Validation scores": _embedded(results.folder / "validation.csv"),
         "Leaderboard as LaTeX": _embedded(folder / "table.tex"),
     }
     page = render(_TEMPLATE, results=results, content=content, downloads=downloads, synthetic=synthetic)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import pandas as pd
 
@@ -9,7 +10,7 @@ from odpipe.benchmark.comparison import large_areas, leaderboard
 from odpipe.benchmark.profiles import LARGE_ABOVE_ZONES
 from odpipe.benchmark.selection import Selection
 from odpipe.benchmark.summary import PAPER
-from odpipe.benchmark.table import scores_of, table_of
+from odpipe.benchmark.table import setup_sentences, table_output
 from odpipe.maps.style import SYNTHETIC
 from odpipe.report.glossary import spelled_out
 from odpipe.report.tables import Column, Table, tabulate
@@ -22,34 +23,39 @@ PAPER_NOTE = (
     "the diagonal. They are a reference, not a like-for-like comparison."
 )
 
-_MODEL, _CPC = Column("Model", "model", "{model}"), Column("CPC", "cpc", "{cpc:.3f}", "max")
+MODEL, CPC = Column("Model", "model", "{model}"), Column("CPC", "cpc", "{cpc:.3f}", "max")
+CPC_INTERVAL = Column("95% interval", "cpc_low", "{cpc_low:.3f} to {cpc_high:.3f}")
+LARGE_CPC = Column(f"CPC, over {LARGE_ABOVE_ZONES} zones", "large_cpc", "{large_cpc:.3f}", "max")
+RMSE = Column("RMSE", "rmse", "{rmse:.1f}", "min")
+BEHIND_LEADER = Column("CPC less the leader's", "difference", "{difference:+.3f}")
+PAIRED_INTERVAL = Column("95% interval", "low", "{low:+.3f} to {high:+.3f}")
 _SCORES = (
-    _MODEL,
-    _CPC,
-    Column("95% interval", "cpc_low", "{cpc_low:.3f} to {cpc_high:.3f}"),
+    MODEL,
+    CPC,
+    CPC_INTERVAL,
     Column("Seed SD", "cpc_std", "{cpc_std:.4f}"),
-    Column(f"CPC, over {LARGE_ABOVE_ZONES} zones", "large_cpc", "{large_cpc:.3f}", "max"),
-    Column("RMSE", "rmse", "{rmse:.1f}", "min"),
+    LARGE_CPC,
+    RMSE,
     Column("NRMSE", "nrmse", "{nrmse:.3f}", "min"),
     Column("JSD inflow", "jsd_inflow", "{jsd_inflow:.3f}", "min"),
     Column("JSD outflow", "jsd_outflow", "{jsd_outflow:.3f}", "min"),
     Column("JSD OD", "jsd_od", "{jsd_od:.3f}", "min"),
 )
 _DIFFERENCES = (
-    _MODEL,
-    Column("CPC less the leader's", "difference", "{difference:+.3f}"),
-    Column("95% interval", "low", "{low:+.3f} to {high:+.3f}"),
+    MODEL,
+    BEHIND_LEADER,
+    PAIRED_INTERVAL,
     Column(f"The same, over {LARGE_ABOVE_ZONES} zones", "large_difference", "{large_difference:+.3f}"),
     Column("Its 95% interval", "large_low", "{large_low:+.3f} to {large_high:+.3f}"),
 )
 _TRACKS = (
-    _MODEL,
+    MODEL,
     Column("Population only", "cpc_population", "{cpc_population:.3f}", "max"),
     Column("All features", "cpc", "{cpc:.3f}", "max"),
     Column("All features and both totals", "cpc_totals", "{cpc_totals:.3f}", "max"),
 )
 _BESIDE_PAPER = (
-    _MODEL,
+    MODEL,
     Column("Diagonal", "rule", "{rule}"),
     Column("CPC here", "cpc", "{cpc:.3f}"),
     Column("Paper's CPC", "paper_cpc", "{paper_cpc:.3f}"),
@@ -64,17 +70,21 @@ def plural(count: int, one: str, many: str = "") -> str:
 
 @dataclass(frozen=True)
 class Results:
-    """The test scores of the selection's fits, which must all be stored."""
+    """Reads the latest table under the selection's protocol, which must be that of `selection`."""
 
     selection: Selection
 
     @cached_property
+    def folder(self) -> Path:
+        return self.selection.root / table_output(self.selection).name
+
+    @cached_property
     def scores(self) -> pd.DataFrame:
-        return scores_of(self.selection, "test")
+        return pd.read_parquet(self.folder / "scores.parquet")
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return table_of(self.selection, self.scores, "test")
+        return pd.read_csv(self.folder / "table.csv", dtype={"model": "str"})
 
     @cached_property
     def boards(self) -> dict[bool, pd.DataFrame]:
@@ -109,10 +119,7 @@ class Results:
         where = ", ".join(states) if len(states) <= 12 else f"{len(states)} states or equivalents"
         options = {name: self.selection.options(name) for name in self.selection.models}
         changed = "".join(f" Options of {name}: {own}." for name, own in options.items() if own)
-        if self.selection.settings.protocol == "paper":
-            changed += " The models follow the paper's protocol."
-        if self.selection.schedule == "long":
-            changed += " The learners had the long schedule."
+        changed += "".join(f" {sentence}" for sentence in setup_sentences(self.selection))
         dataset = self.selection.root.name + (f" ({where})" if states else "")
         return f"Dataset: {dataset}. {self.nouns[1].capitalize()}: {counts}. {self.seeds} a model.{changed}"
 

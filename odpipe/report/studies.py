@@ -11,19 +11,24 @@ import pandas as pd
 from odpipe.benchmark import studies
 from odpipe.benchmark.comparison import by_area, leaderboard, paired_difference
 from odpipe.benchmark.fits import fit_output
-from odpipe.benchmark.profiles import LARGE_ABOVE_ZONES
 from odpipe.benchmark.scores import scores_output
 from odpipe.benchmark.selection import Selection
 from odpipe.benchmark.summary import PAPER, summarise
 from odpipe.benchmark.table import scores_of
-from odpipe.report.results import PAPER_NOTE, Results
+from odpipe.report.results import (
+    BEHIND_LEADER,
+    CPC,
+    CPC_INTERVAL,
+    LARGE_CPC,
+    MODEL,
+    PAIRED_INTERVAL,
+    PAPER_NOTE,
+    RMSE,
+    Results,
+)
 from odpipe.report.tables import Column, Table, tabulate
 
-_MODEL = Column("Model", "model", "{model}")
-_CPC = Column("CPC", "cpc", "{cpc:.3f}", "max")
 _ZEROED = Column("CPC, diagonal zeroed", "zeroed_cpc", "{zeroed_cpc:.3f}", "max")
-_LARGE = Column(f"CPC, over {LARGE_ABOVE_ZONES} zones", "large_cpc", "{large_cpc:.3f}", "max")
-_INTERVAL = Column("95% interval", "low", "{low:+.3f} to {high:+.3f}")
 _SINGLE = "odnet, one member"
 
 
@@ -61,9 +66,9 @@ def _scored(*selections: Selection) -> bool:
 
 
 def _board(scores: pd.DataFrame) -> pd.DataFrame:
-    """The ranking with the diagonal, and beside it the CPC and the RMSE without."""
+    """The ranking with the diagonal, and beside it the CPC without."""
     table = summarise(scores)
-    zeroed = table[~table["diagonal"]].set_index("model")[["cpc", "rmse"]].add_prefix("zeroed_")
+    zeroed = table[~table["diagonal"]].set_index("model")["cpc"].rename("zeroed_cpc")
     return leaderboard(table, scores, diagonal=True).join(zeroed)
 
 
@@ -72,13 +77,13 @@ def _equal_effort(results: Results, long: Selection, single: Selection) -> Table
     seconds = pd.concat([fit_cpu_seconds(long), fit_cpu_seconds(single).set_axis([_SINGLE])])
     board = _board(scores).assign(minutes=seconds / 60, default_cpc=results.boards[True]["cpc"])
     columns = [
-        _MODEL,
+        MODEL,
         Column("Minutes to fit", "minutes", "{minutes:.1f}"),
-        _CPC,
+        CPC,
         _ZEROED,
-        _LARGE,
-        Column("CPC less the leader's", "difference", "{difference:+.3f}"),
-        _INTERVAL,
+        LARGE_CPC,
+        BEHIND_LEADER,
+        PAIRED_INTERVAL,
         Column("CPC on the default schedule", "default_cpc", "{default_cpc:.3f}"),
     ]
     caption = (
@@ -94,12 +99,12 @@ def _paper_protocol(results: Results, paper: Selection) -> Table:
         quoted = {model: figures for (model, _), figures in PAPER.items()}
         board = board.join(pd.DataFrame.from_dict(quoted, "index", columns=["paper_cpc", "paper_rmse"]))
     columns = [
-        _MODEL,
-        _CPC,
-        Column("95% interval", "cpc_low", "{cpc_low:.3f} to {cpc_high:.3f}"),
+        MODEL,
+        CPC,
+        CPC_INTERVAL,
         _ZEROED,
         Column("Paper's CPC", "paper_cpc", "{paper_cpc:.3f}", "max"),
-        Column("RMSE", "rmse", "{rmse:.1f}", "min"),
+        RMSE,
         Column("Paper's RMSE", "paper_rmse", "{paper_rmse:.1f}", "min"),
         Column("CPC under our protocol", "our_cpc", "{our_cpc:.3f}", "max"),
     ]
@@ -116,7 +121,7 @@ def _ladder(results: Results, model: str, rungs: list[studies.Rung]) -> Table:
     gains = {after: paired_difference(cpc[after], cpc[before]) for before, after in pairwise(changes)}
     board = _board(scores).loc[changes, ["cpc", "zeroed_cpc", "large_cpc"]].join(pd.DataFrame(gains).T)
     gain = Column("Gain in CPC", "difference", "{difference:+.3f}")
-    columns = [Column("Change", "model", "{model}"), _CPC, gain, _INTERVAL, _ZEROED, _LARGE]
+    columns = [Column("Change", "model", "{model}"), CPC, gain, PAIRED_INTERVAL, _ZEROED, LARGE_CPC]
     caption = (
         f"Each row adds one change to the row above, and the last is our {model}. Scores are of one seed, "
         f"over {results.tested}. A gain depends on the changes before it, so another order would "

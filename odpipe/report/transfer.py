@@ -8,6 +8,7 @@ import pandas as pd
 
 from odpipe.maps.style import INK, Chart, panels
 from odpipe.report.causal_graph import graph_charts, search_charts
+from odpipe.report.results import MODEL
 from odpipe.report.tables import Column, Table, tabulate
 
 _CELLS = {"all": "all cells", "nonzero": "non-zero cells"}
@@ -27,7 +28,6 @@ _SETTINGS = {
     "layers": "GAT layers",
     "width": "GAT width",
 }
-_MODEL = Column("Model", "model", "{model}")
 _NAME_COLUMNS = ("scenario", "model", "city", "first", "second")
 _MARKERS = "osD^vP<>"
 
@@ -87,7 +87,7 @@ def _flow_tables(frame: pd.DataFrame, title: str) -> Iterator[str | Table]:
             f"{first['hidden_features']:.0f} hidden features and {first['known_flows']:,.0f} known flows, "
             f"drawn from {_CELLS[first['known_from']]}. {_over_masks(rows)}"
         )
-        yield tabulate(wide.reset_index(), [_MODEL, *columns], f"{title}, {scenario}", caption)
+        yield tabulate(wide.reset_index(), [MODEL, *columns], f"{title}, {scenario}", caption)
 
 
 def _over_masks(rows: pd.DataFrame) -> str:
@@ -99,7 +99,7 @@ def _reconstruction_tables(frame: pd.DataFrame) -> Iterator[Table]:
     for scenario, rows in frame.groupby("scenario", sort=False):
         columns = [_with_spread(rows, metric, metric.key, metric.title) for metric in _FEATURE_METRICS]
         title = f"Reconstruction of the hidden features (the paper's Table 2), {scenario}"
-        yield tabulate(rows, [_MODEL, *columns], title, _over_masks(rows))
+        yield tabulate(rows, [MODEL, *columns], title, _over_masks(rows))
 
 
 def _overlap_tables(frame: pd.DataFrame) -> Iterator[Table]:

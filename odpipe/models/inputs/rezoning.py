@@ -19,7 +19,7 @@ from odpipe.models.inputs.kinds import IS_POI
 from odpipe.models.inputs.pairs import residents
 
 _SECTORS, _RINGS = 6, 5
-_FEWEST_ZONES = 4
+FEWEST_ZONES = 4
 # Between the pieces of two zones, trips fall off with this power of distance, but hardly within a walk.
 _DECAY_POWER = {"jobs": 0.9, "people": 1.9}
 _WALK_KM = {"jobs": 0.5, "people": 1.5}
@@ -134,9 +134,9 @@ def merged(zoning: Zoning, count: int, rng: np.random.Generator) -> Zoning:
 def coarser_copies(areas: Sequence[Area], rng: np.random.Generator) -> Iterator[Area]:
     """The areas with a half to nine tenths as many zones, less those that would have too few."""
     for area in areas:
-        if (count := int(len(area) * rng.uniform(0.5, 0.9))) >= _FEWEST_ZONES:
+        if (count := int(len(area) * rng.uniform(0.5, 0.9))) >= FEWEST_ZONES:
             copy = merged(Zoning.of(area, np.zeros((len(area), 2))), count, rng).area()
-            if len(copy) >= _FEWEST_ZONES:
+            if len(copy) >= FEWEST_ZONES:
                 yield copy
 
 

@@ -15,11 +15,10 @@ from odpipe.models.inputs.degrade import degrade
 from odpipe.models.inputs.margins import NO_MARGINS, Margin, Margins, take_margins
 from odpipe.models.inputs.occupied import occupied
 from odpipe.models.inputs.pairs import residents
-from odpipe.models.inputs.rezoning import Zoning
+from odpipe.models.inputs.rezoning import FEWEST_ZONES, Zoning
 from odpipe.models.worldnet.network import WorldNetConfig
 from odpipe.models.worldnet.scene import Scene, padded
 
-_FEWEST_ZONES = 4
 _MOST_PIECES = 500
 _COARSE_ZONES = 30
 # What is known of the (origins, destinations) in a hinted draw, and how often.
@@ -168,9 +167,9 @@ def _rezoned(zoning: Zoning, rng: np.random.Generator, keep: float) -> Zoning:
     size = min(size, {"split": _MOST_PIECES // 4, "grid": _MOST_PIECES}.get(way, size))
     if size < len(zoning):
         zoning = zoning.take(zoning.nearest(_centre(zoning, rng))[:size])
-    if way == "merge" and size >= 2 * _FEWEST_ZONES:
+    if way == "merge" and size >= 2 * FEWEST_ZONES:
         return rezoning.merged(
-            zoning, round(_log_uniform(rng, max(_FEWEST_ZONES, size / 40), min(size / 2, 400))), rng
+            zoning, round(_log_uniform(rng, max(FEWEST_ZONES, size / 40), min(size / 2, 400))), rng
         )
     if way == "grid" and zoning.people.sum() > 100:
         return rezoning.gridded(zoning, round(_log_uniform(rng, max(8, size / 8), _MOST_PIECES)), rng)
