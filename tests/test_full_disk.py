@@ -19,7 +19,7 @@ from odpipe.storage.store import Store
 from odpipe.tables.layout import zones_table
 from tests.disk import contents, size_limit
 from tests.generation.town import town
-from tests.report.test_maps import points_map
+from tests.maps.support import points_map
 
 TOWN = town()
 TRACTS = Tracts([f"99001{number:06d}" for number in range(12)], TOWN.geometry.to_numpy(), np.ones(12))
