@@ -41,19 +41,20 @@ def map_flows(
     dataset: Annotated[str | None, typer.Option(help="Instead of ODPIPE_DATASET.")] = None,
 ) -> None:
     """Draw flows or a scenario's change as arrows, with the zones' totals and the trip lengths."""
-    from odpipe.maps import reading
-
     if title and len(title) > _LONGEST_TITLE:
         raise InputError(f"--title has {len(title):,} characters. Shorten it to {_LONGEST_TITLE}.")
     write = _writer(output, tiles)
     if county is not None and flows is None:
+        from odpipe.maps.stored import county_map
+
         # With a county, the only file is the flow table.
-        flow_map = reading.county_map(county, flows=zones, dataset=dataset, columns=columns)
+        flow_map = county_map(county, flows=zones, dataset=dataset, columns=columns)
     elif county is None and zones and flows:
         from odpipe.io.zones import read_zones
+        from odpipe.maps.reading import zones_map
 
         places = read_zones(zones, id, crs=crs, layer=layer, table=table, lon=lon, lat=lat)
-        flow_map = reading.zones_map(places, flows, name_column, columns)
+        flow_map = zones_map(places, flows, name_column, columns)
     else:
         raise InputError("Give ZONES and FLOWS, or --county with at most a FLOWS file.")
     flow_map = replace(flow_map, title=title or flow_map.title)

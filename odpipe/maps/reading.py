@@ -1,4 +1,4 @@
-"""Flow maps of a user's files, or of a county in the store."""
+"""Flow maps of a user's files."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,19 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import shapely
 from scipy import sparse
 
-from odpipe.errors import InputError, StoreError
+from odpipe.errors import InputError
 from odpipe.io.flows import Columns, FlowTable, read_flows
 from odpipe.io.ids import match_ids
 from odpipe.io.numbering import is_external
 from odpipe.io.table import header_key
 from odpipe.maps.flow_map import FlowMap
 from odpipe.maps.ground import Ground
-from odpipe.maps.names import Names, area_title
-from odpipe.settings import Settings, load_settings
-from odpipe.storage.store import Store, area_name
+from odpipe.maps.names import Names
 
 if TYPE_CHECKING:
     from odpipe.io.zones import Zones
@@ -27,55 +24,18 @@ if TYPE_CHECKING:
 def zones_map(
     zones: "Zones", flows: Path, name_column: str | None = None, columns: Columns = None
 ) -> FlowMap:
-    flow_map = _read_map(flows, columns, _user_names(zones, name_column), zones.table.name)
+    flow_map = read_map(flows, columns, user_names(zones, name_column), zones.table.name)
     return replace(flow_map, title=flows.name)
 
 
-def county_map(
-    county: str, flows: Path | None = None, dataset: str | None = None, columns: Columns = None
-) -> FlowMap:
-    """A county or a named area, with the flows of a file, or else its observed or generated ones."""
-    settings = load_settings(dataset=dataset)
-    store, county = Store(settings.dataset_dir), area_name(county)
-    names = stored_names(settings, county)
-    flow_map = _read_map(flows or _stored_flows(store, county), columns, names, area_title(county))
-    source = flows.name if flows else f"the {store.root.name} dataset"
-    note = flow_map.note or f"Flows from {source}."
-    return replace(flow_map, note=note, synthetic=flow_map.synthetic or settings.synthetic)
-
-
-def stored_names(settings: Settings, area: str) -> Names:
-    """The zones of a built area. Only a place's own file has their names."""
-    zones = Store(settings.dataset_dir).read("zones", area)
-    if settings.dataset == "places":
-        from odpipe.io.zones import read_zones
-        from odpipe.tables.places import PlacesDataset
-
-        if place := PlacesDataset(settings).places.get(area):
-            return _user_names(read_zones(place.zones_file), None)
-    return Names(zones["zone"].to_pylist(), Ground.of(shapely.from_wkb(zones["geometry"].to_numpy())))
-
-
-def _user_names(zones: "Zones", column: str | None) -> Names:
+def user_names(zones: "Zones", column: str | None) -> Names:
     given = None
     if column or zones.table.find("name") is not None:
         given = zones.table.column(column or "name", "--name").astype("str").fillna("").tolist()
     return Names(zones.ids, Ground.of(zones.shapes), given)
 
 
-def _stored_flows(store: Store, county: str) -> Path:
-    if (observed := store.path("od", county)).exists():
-        return observed
-    from odpipe.generation.counties import FOLDER
-
-    if (generated := store.root / FOLDER / observed.name).exists():
-        return generated
-    raise StoreError(
-        f"The flows of {county} are unknown. Run `odpipe generate`, and add its file to this command."
-    )
-
-
-def _read_map(path: Path, columns: Columns, names: Names, title: str) -> FlowMap:
+def read_map(path: Path, columns: Columns, names: Names, title: str) -> FlowMap:
     flows = read_flows(path, "The flows", columns=columns, zeros=False)
     if not len(flows.flow):
         raise InputError(f"{path} has no rows, so there is nothing to map.")

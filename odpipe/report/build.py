@@ -8,9 +8,10 @@ from typing import Any
 from odpipe.benchmark.cross_training import FOLDER as CROSS_TRAINING
 from odpipe.benchmark.selection import Selection
 from odpipe.benchmark.table import ensure_table, table_output
-from odpipe.maps.style import Chart, house_style, save
+from odpipe.maps.style import house_style, save
 from odpipe.maps.templating import TEMPLATES, render
 from odpipe.models import registry
+from odpipe.report.charts import Chart
 from odpipe.report.glossary import Glossary
 from odpipe.report.results import RULES, Results
 from odpipe.report.sections import Item, sections

@@ -9,7 +9,8 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from odpipe.features import FEATURES
-from odpipe.maps.style import BLUE, GREY, VERMILION, Chart, panels
+from odpipe.maps.style import BLUE, GREY, VERMILION
+from odpipe.report.charts import Chart, panels
 
 _STRONGEST = 24
 _GROUPS = {feature.name: feature.group for feature in FEATURES}

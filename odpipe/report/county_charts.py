@@ -16,11 +16,12 @@ from odpipe.benchmark.selection import Fit
 from odpipe.maps.drawing import draw_lengths, draw_lines, draw_name, draw_zones
 from odpipe.maps.flow_map import FlowMap
 from odpipe.maps.names import area_title
-from odpipe.maps.reading import stored_names
-from odpipe.maps.style import BLUE, VERMILION, Chart, panels
+from odpipe.maps.stored import stored_names
+from odpipe.maps.style import BLUE, VERMILION
 from odpipe.maps.towns import CREDIT
 from odpipe.metrics import cpc
 from odpipe.models.registry import load_fit
+from odpipe.report.charts import Chart, panels
 from odpipe.report.results import Results
 from odpipe.settings import Settings
 

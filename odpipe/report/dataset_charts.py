@@ -9,7 +9,8 @@ from matplotlib import colormaps
 
 from odpipe.area import Area, Floats
 from odpipe.benchmark.profiles import SIZES
-from odpipe.maps.style import BLUE, VERMILION, Chart, log_axis, panels
+from odpipe.maps.style import BLUE, VERMILION
+from odpipe.report.charts import Chart, log_axis, panels
 
 
 def statistics_chart(profiles: pd.DataFrame) -> Chart:

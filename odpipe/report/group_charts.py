@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from odpipe.benchmark.comparison import by_area
-from odpipe.maps.style import BLUE, INK, SYNTHETIC, Chart, annotated_grid, panels
+from odpipe.maps.style import BLUE, INK, SYNTHETIC
+from odpipe.report.charts import Chart, annotated_grid, panels
 from odpipe.report.results import Results, plural
 from odpipe.report.tables import Column, Table, tabulate
 

@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.transforms import Bbox
 
 from odpipe.benchmark.comparison import all_differences, by_area
-from odpipe.maps.style import BLUE, GREY, INK, VERMILION, Chart, annotated_grid, log_axis, panels
+from odpipe.maps.style import BLUE, GREY, INK, VERMILION
+from odpipe.report.charts import Chart, annotated_grid, log_axis, panels
 from odpipe.report.glossary import spelled_out
 from odpipe.report.results import RULES, Results
 

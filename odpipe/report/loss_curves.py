@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from odpipe.maps.style import house_style, panels
+from odpipe.maps.style import house_style
+from odpipe.report.charts import panels
 
 
 def loss_curves_url(histories: Mapping[int, Sequence[Mapping[str, Any]]]) -> str:

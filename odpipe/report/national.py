@@ -13,7 +13,8 @@ from matplotlib.patches import Patch
 
 from odpipe.benchmark.comparison import by_area
 from odpipe.maps.shapes import local_projection, outlines, project
-from odpipe.maps.style import GREY, INK, LAND, ORANGE, SKY, Chart, panels
+from odpipe.maps.style import GREY, INK, LAND, ORANGE, SKY
+from odpipe.report.charts import Chart, panels
 from odpipe.report.county_outlines import county_outlines
 from odpipe.report.results import Results
 from odpipe.tables.split import MIN_ZONES, part_of

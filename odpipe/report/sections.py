@@ -5,8 +5,8 @@ from pathlib import Path
 
 from odpipe.benchmark.cross_training import is_current, read_cross_training
 from odpipe.benchmark.profiles import LARGE_ABOVE_ZONES, SIZES, STRUCTURE_RULE, STRUCTURES, profile
-from odpipe.maps.style import Chart
 from odpipe.report import county_charts, dataset_charts, group_charts, leaderboard, national
+from odpipe.report.charts import Chart
 from odpipe.report.glossary import METRICS, TRANSFER, Glossary, model_glossary
 from odpipe.report.results import RULES, Results
 from odpipe.report.tables import Table

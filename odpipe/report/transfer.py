@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from odpipe.maps.style import INK, Chart, panels
+from odpipe.maps.style import INK
 from odpipe.report.causal_graph import graph_charts, search_charts
+from odpipe.report.charts import Chart, panels
 from odpipe.report.results import MODEL
 from odpipe.report.tables import Column, Table, tabulate
 

@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 from odpipe.commands.app import app
 from odpipe.errors import InputError, StoreError
 from odpipe.io.zones import read_zones
-from odpipe.maps.reading import county_map, stored_names, zones_map
+from odpipe.maps.reading import zones_map
+from odpipe.maps.stored import county_map, stored_names
 from odpipe.maps.style import SYNTHETIC
 from odpipe.settings import load_settings
 from odpipe.storage.store import Store, with_provenance

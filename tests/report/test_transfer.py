@@ -1,6 +1,7 @@
 import pytest
 
-from odpipe.maps.style import Chart, house_style, save
+from odpipe.maps.style import house_style, save
+from odpipe.report.charts import Chart
 from odpipe.report.tables import Table
 from odpipe.report.transfer import transfer_items
 from odpipe.settings import load_settings
