@@ -4,24 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks.known_graphs import known_dag
 from odpipe.transfer.config import SearchConfig
 from odpipe.transfer.methods.bic import Bic
 from odpipe.transfer.methods.graphs import skeleton_f1
 from odpipe.transfer.methods.search import search_graph
-
-
-def known_dag(seed, size=30, edges=60, rows=2000):
-    """Standardised columns with unequal noise, so that variances do not give the ordering away."""
-    rng = np.random.default_rng(seed)
-    weights = np.zeros((size, size))
-    chosen = rng.permutation(np.transpose(np.triu_indices(size, 1)))[:edges]
-    weights[*chosen.T] = rng.uniform(0.5, 1, edges) * rng.choice([-1, 1], edges)
-    shuffle = rng.permutation(size)
-    weights = weights[np.ix_(shuffle, shuffle)]
-    values = (
-        rng.normal(size=(rows, size)) * rng.uniform(0.7, 1.4, size) @ np.linalg.inv(np.eye(size) - weights)
-    )
-    return weights, (values - values.mean(axis=0)) / values.std(axis=0)
 
 
 def test_the_search_recovers_a_skeleton_and_beats_as_many_random_orderings():
