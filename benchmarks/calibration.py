@@ -1,20 +1,24 @@
 """Compare ways to calibrate the shipped model on known flows, on the largest validation counties.
 
-    ODPIPE_DATASET=published python benchmarks/calibration.py
+    python benchmarks/calibration.py
 
-Needs the published dataset, built. Scores are on the pairs that were not given.
+Scores are on the pairs that were not given.
 """
 
-import time
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 import lightgbm
 import numpy as np
 import pandas as pd
+from cells import number
+from figures import print_table
+from generate_cases import published_areas
 
-from odpipe import load_area
+from odpipe.area import Area, Floats, Integers
 from odpipe.generation.shipped import load_shipped
 from odpipe.metrics import cpc
 from odpipe.models.calibration import calibrate
@@ -23,19 +27,27 @@ from odpipe.models.inputs.pairs import PairGeometry
 
 COUNTIES = ("48113", "39035", "48029", "25017", "36059", "36119")
 DRAWS = 2
-ZONE_EFFECTS = CalibrationConfig(places=0, kinds=0, decay=(0, 0), inside=0)
+# How many pairs are known, and whether they are drawn only from those with commuters.
+COLUMNS = {
+    "100": (100, False),
+    "1,000": (1000, False),
+    "10,000": (10_000, False),
+    "100 non-zero": (100, True),
+    "10,000 non-zero": (10_000, True),
+}
+ZONE_FACTORS = CalibrationConfig(places=0, kinds=0, decay=(0, 0), inside=0)
 
 
-def uncalibrated(area, prior, origin, destination, flow):
+def uncalibrated(area: Area, prior: Floats, origin: Integers, destination: Integers, flow: Floats) -> Floats:
     return prior
 
 
-def one_factor(area, prior, origin, destination, flow):
+def one_factor(area: Area, prior: Floats, origin: Integers, destination: Integers, flow: Floats) -> Floats:
     return prior * flow.sum() / prior[origin, destination].sum()
 
 
-def trees_on_top(area, prior, origin, destination, flow):
-    """Boosted trees on what the zone effects leave over."""
+def trees_on_top(area: Area, prior: Floats, origin: Integers, destination: Integers, flow: Floats) -> Floats:
+    """Boosted trees on what the zone factors leave over."""
     cells = origin * len(area) + destination
     base = np.zeros(prior.shape)
     # Each known pair's starting point comes from a fit that did not see it.
@@ -43,7 +55,7 @@ def trees_on_top(area, prior, origin, destination, flow):
     start = np.zeros(len(flow))
     for fold in range(3):
         rest = folds != fold
-        fitted = calibrate(area, prior, origin[rest], destination[rest], flow[rest], ZONE_EFFECTS)
+        fitted = calibrate(area, prior, origin[rest], destination[rest], flow[rest], ZONE_FACTORS)
         start[~rest] = fitted.flat[cells[~rest]]
         base += fitted / 3
     base.flat[cells] = start
@@ -55,39 +67,46 @@ def trees_on_top(area, prior, origin, destination, flow):
     return base * lightgbm.train(options, data, 100).predict(inputs).reshape(prior.shape)
 
 
-METHODS = {
-    "uncalibrated": uncalibrated,
-    "one factor": one_factor,
-    "zone effects, not shrunk": partial(calibrate, config=replace(ZONE_EFFECTS, level=(2, 2))),
-    "zone effects": partial(calibrate, config=ZONE_EFFECTS),
-    "zone effects, then trees": trees_on_top,
-    "default": calibrate,
+METHODS: dict[str, Callable[[Area, Floats, Integers, Integers, Floats], Floats]] = {
+    "No calibration": uncalibrated,
+    "One factor": one_factor,
+    "Zone factors, hardly shrunk": partial(calibrate, config=replace(ZONE_FACTORS, level=(2, 2))),
+    "Zone factors": partial(calibrate, config=ZONE_FACTORS),
+    "Zone factors, then boosted trees": trees_on_top,
+    "The default": calibrate,
 }
 
 
-def measure(area, prior, count, drawn_from, seed):
-    truth = area.flows.ravel()
-    eligible = np.flatnonzero((truth > 0) | (drawn_from == "all"))
+class Result(NamedTuple):
+    """`total_error` is the predicted total over the true one, less 1."""
+
+    method: str
+    column: str
+    cpc: float
+    total_error: float
+
+
+def measure(area: Area, prior: Floats, column: str, seed: int) -> Iterator[Result]:
+    truth, (count, nonzero) = area.known_flows.ravel(), COLUMNS[column]
+    eligible = np.flatnonzero(truth) if nonzero else np.arange(truth.size)
     given = np.random.default_rng(seed).choice(eligible, count, replace=False)
     rest = np.delete(truth, given)
     for name, method in METHODS.items():
-        started = time.process_time()
         flows = method(area.without_flows(), prior, *np.divmod(given, len(area)), truth[given])
-        seconds, flows = time.process_time() - started, np.delete(flows, given)
-        scores = {"cpc": cpc(rest, flows), "total": flows.sum() / rest.sum(), "cpu_seconds": seconds}
-        scores["rmse"] = np.sqrt(np.mean((flows - rest) ** 2))
-        yield {"method": name, "drawn_from": drawn_from, "known": count, **scores}
+        flows = np.delete(flows, given)
+        yield Result(name, column, cpc(rest, flows), flows.sum() / rest.sum() - 1)
 
 
-def main():
-    model, rows = load_shipped(), []
-    for area in map(load_area, COUNTIES):
+def main() -> None:
+    model, results = load_shipped(), list[Result]()
+    for area in (area for area in published_areas("validation") if area.id in COUNTIES):
         prior = model.predict(area.without_flows())
-        for drawn_from, count, seed in product(("all", "nonzero"), (100, 1000, 10_000), range(DRAWS)):
-            rows += measure(area, prior, count, drawn_from, seed)
-    for measured in ("cpc", "rmse", "total", "cpu_seconds"):
-        table = pd.DataFrame(rows).pivot_table(measured, "method", ["drawn_from", "known"], sort=False)
-        print(f"\n{measured}\n{table.round(3).to_string()}")
+        for column, seed in product(COLUMNS, range(DRAWS)):
+            results += measure(area, prior, column, seed)
+    means = pd.DataFrame(results).groupby(["method", "column"]).mean()
+    rows = [[name, *(number(means["cpc"][name, column]) for column in COLUMNS)] for name in METHODS]
+    errors = (number(means["total_error"]["The default", column], "+.0%") for column in COLUMNS)
+    print_table("calibration", ["Known pairs", *COLUMNS], [*rows, ["Error of the default's total", *errors]])
 
 
 if __name__ == "__main__":

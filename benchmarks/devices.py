@@ -2,39 +2,38 @@
 
     python benchmarks/devices.py [MODEL ...]
 
-It reads the published dataset under ODPIPE_DATA, and scores the validation counties.
+It fits on the published dataset's training counties, and scores its validation counties.
 """
 
-import sys
+import argparse
 import tempfile
 import time
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from cells import number
+from figures import print_table
+from generate_cases import published_areas
 
 from odpipe.area import Area
 from odpipe.compute.runtime import Runtime
 from odpipe.metrics import cpc
 from odpipe.models import registry
+from odpipe.models.base import Model
 
 # Diffusion on the CPU is slow on the few counties above this.
 COMPARED_UP_TO_ZONES = 40
-HEADER = (
-    "| Model | Fit s | Predict s | CPC | Mean CPC, GPU − CPU | Lowest CPC between devices |\n"
-    + "|---" * 6
-    + "|"
-)
+HEADER = ["Model", "Fit s", "Predict s", "CPC", "Mean CPC, GPU − CPU", "Lowest CPC between devices"]
 
 
-def compare(name: str, train: list[Area], validation: list[Area]) -> Iterator[str]:
-    model = registry.find(name).model_type()(runtime=Runtime("cuda:0"))
+def compare(model: Model[Any], train: list[Area], validation: list[Area]) -> list[str]:
+    """Fit `model` on its own device, and give the figures of its row."""
     started = time.perf_counter()
     model.fit(train, validation)
     fitted = time.perf_counter()
     on_gpu = {area: model.predict(area.without_flows()) for area in validation}
-    seconds = f"{fitted - started:.0f} | {time.perf_counter() - fitted:.1f}"
+    predicted = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder))
         twin = registry.load_fit(Path(folder))
@@ -46,23 +45,23 @@ def compare(name: str, train: list[Area], validation: list[Area]) -> Iterator[st
         [cpc(area.known_flows, on_gpu[area]) - cpc(area.known_flows, on_cpu[area]) for area in on_cpu]
     )
     agreement = min(cpc(on_gpu[area], flows) for area, flows in on_cpu.items())
-    yield f"| `{name}` | {seconds} | {score:.3f} | {gap:+.4f} | {agreement:.4f} |"
-    if name == "wedan":
-        model.config = replace(model.config, sampling_steps=100)
-        slow = np.mean([cpc(area.known_flows, model.predict(area.without_flows())) for area in validation])
-        yield f"| `wedan`, 100 DDIM steps | | | {slow:.3f} | | |"
+    seconds = [f"{fitted - started:.0f}", f"{predicted - fitted:.1f}"]
+    return [*seconds, number(score), number(gap, "+.4f"), number(agreement, ".4f")]
 
 
 def main() -> None:
-    from odpipe.benchmark.selection import Selection
-    from odpipe.settings import load_settings
-
-    selection = Selection(load_settings(dataset="published", states="all"))
-    selection.prepare(selection.dataset.states)
-    print(HEADER)
-    for name in sys.argv[1:] or [name for name, entry in registry.entries().items() if entry.neural]:
-        for row in compare(name, selection.areas("train"), selection.areas("validation")):
-            print(row, flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "models", nargs="*", metavar="MODEL", help="By default, the benchmark's neural models"
+    )
+    entries = [registry.find(name) for name in registry.select(parser.parse_args().models)]
+    train, validation = published_areas("train"), published_areas("validation")
+    rows = (
+        [f"`{entry.name}`", *compare(entry.model_type()(runtime=Runtime("cuda:0")), train, validation)]
+        for entry in entries
+        if entry.neural
+    )
+    print_table("GPU", HEADER, rows)
 
 
 if __name__ == "__main__":

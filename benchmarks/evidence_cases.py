@@ -6,21 +6,38 @@ from pathlib import Path
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-from generate_cases import Case, as_matrix, county_case, published
+from generate_cases import Case, Options, as_matrix, county_case, published_areas
+from numpy.typing import ArrayLike, NDArray
 from scipy.cluster.vq import kmeans2
 
+from odpipe.area import Floats, Integers
 from odpipe.generation.costs import trip_costs
 from odpipe.generation.inputs import read_inputs
 from odpipe.generation.request import Request
+from odpipe.tables.split import Part
 
 SURVEY_RATE, DISTRICTS = 0.02, 6
+# Each is a folder of ODPIPE_PLACES, and perhaps one of its regions. Those marked † helped to choose the
+# estimator's settings, and the last three also trained the shipped weights.
+PLACES = {
+    "Canton of Aargau": ("ch-national-2020", "19"),
+    "Canton of Fribourg": ("ch-national-2020", "10"),
+    "Canton of Ticino": ("ch-national-2020", "21"),
+    "Canton of Zurich †": ("ch-national-2020", "1"),
+    "Santiago's districts †": ("cl-santiago-2012",),
+    "São Paulo's districts †": ("br-saopaulo-2023",),
+    "Bristol †": ("uk-bristol-2011",),
+    "Paris †": ("fr-paris10km-2015",),
+    "Norway †": ("no-national-2017",),
+}
 
 
-def counties(part):
-    return [county_case(area) for area in published().areas(part) if 40 <= len(area) <= 260]
+def counties(part: Part) -> list[Case]:
+    """The counties of middle size."""
+    return [county_case(area) for area in published_areas(part) if 40 <= len(area) <= 260]
 
 
-def place(name, region=None):
+def place(name: str, region: str | None = None) -> Case:
     """A place of ODPIPE_PLACES, or one region of it. A sparse survey's zones are merged to its districts."""
     folder = Path(os.environ["ODPIPE_PLACES"], name)
     zones, flows = gpd.read_parquet(folder / "zones.parquet"), pd.read_parquet(folder / "flows.parquet")
@@ -33,12 +50,13 @@ def place(name, region=None):
     return Case.of(zones, truth.unstack().reindex(index=ids, columns=ids).fillna(0).round().to_numpy())
 
 
-def pairs(ids, cells, **columns):
+def pairs(ids: NDArray[np.str_], cells: Integers, **columns: ArrayLike) -> pd.DataFrame:
+    """A table of the pairs at the positions `cells` of a flattened matrix."""
     origin, destination = np.divmod(cells, len(ids))
     return pd.DataFrame({"origin": ids[origin], "destination": ids[destination], **columns})
 
 
-def evidence(case, seed=0):
+def evidence(case: Case, seed: int = 0) -> tuple[Case, dict[str, Options]]:
     """The case with a column `district`, and by name the options of `odpipe.generate`. All are true."""
     rng, ids, flows = np.random.default_rng(seed), case.zones["zone"].to_numpy(), case.truth.ravel()
     area = read_inputs(Request(case.zones)).area
@@ -48,7 +66,7 @@ def evidence(case, seed=0):
     between = (inside.T @ case.truth @ inside).ravel()
     asked = np.repeat(np.arange(flows.size), rng.binomial(flows.astype(int), SURVEY_RATE))
 
-    def listed(cells):
+    def listed(cells: Integers) -> Options:
         return {"observed": pairs(ids, cells, flow=flows[cells])}
 
     return case._replace(zones=case.zones.assign(district=district.astype(str))), {
@@ -64,7 +82,7 @@ def evidence(case, seed=0):
     }
 
 
-def skims(name, case):
+def skims(name: str, case: Case) -> tuple[Case, list[pd.DataFrame]]:
     """The case on the pairs that its skim has, and straight lines and car minutes for just those pairs.
 
     The skim lists only pairs with commuters, which gives much away, so both get that hint alike.
@@ -79,7 +97,7 @@ def skims(name, case):
     return Case.of(case.zones, case.truth * kept), tables
 
 
-def simple_estimate(case, alone, options):
+def simple_estimate(case: Case, alone: Floats, options: Options) -> Floats | None:
     """The model's matrix `alone`, corrected as one would by hand. None if there is no such way."""
     ids = case.zones["zone"]
     if "survey" in options:

@@ -1,27 +1,37 @@
 """Score `odpipe.generate` on whole places that its weights never saw, beside gravity.
 
-    ODPIPE_PLACES=FOLDER python -m benchmarks.generate_world [PLACE ...]
+    ODPIPE_PLACES=FOLDER python benchmarks/generate_world.py [PLACE ...]
 
 Run `make weights` first, with the same ODPIPE_DATA. A place that the shipped weights learned from is scored
 by the blind fit that left out its country, and any other by the shipped weights. A place with a column
 `district` is a sparse survey, and is scored summed to its districts.
 """
 
-import sys
-import warnings
+import argparse
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+from blind_fits import blind_fit, places
+from cells import number
+from figures import print_table
+from generate_cases import (
+    BOTH_TOTALS,
+    TINY,
+    Case,
+    doubly_constrained,
+    textbook_decay,
+    textbook_gravity,
+    trips_km,
+)
 
-import odpipe
-from benchmarks.generate_cases import BOTH_TOTALS, from_population, textbook_decay, trips_km
-from odpipe.generation.balancing import balance
-from odpipe.io.places import read_place
+from odpipe.area import Area, Floats
+from odpipe.io.places import Place, read_place
 from odpipe.metrics import cpc
-from scripts.weights import FOLDS, blind_folder, listed_places
 
-SIX = (
+HEADLINE = (
     "nl-national-2024",
     "no-national-2017",
     "uk-districts-2011",
@@ -29,86 +39,117 @@ SIX = (
     "uk-bristol-2011",
     "nz-national-2018",
 )
+# The places of these countries helped to choose the model's design.
+DESIGNED_ON = ("br", "ca", "cl", "de", "it")
+METHODS = {
+    "population": "Population only",
+    "population gravity": "Textbook gravity",
+    "totals": "Both totals",
+    "totals gravity": "Textbook gravity",
+    "tuned gravity": "Tuned gravity",
+}
+ERRORS = {
+    "population error": ("Total, population only", "+.0%"),
+    "counts error": ("Total, workers and jobs", "+.0%"),
+    "population covered": ("Covered, population only", ".0%"),
+    "totals covered": ("Covered, both totals", ".0%"),
+}
 POWERS, DECAYS_PER_KM = np.arange(0.5, 4.1, 0.5), 0.02 * 1.5 ** np.arange(9)
 # Tuning gravity on all of Italy takes longer than everything else together.
 MOST_ZONES_TO_TUNE = 4000
+GRAVITY_TOLERANCE = 1e-3
 
 
-def with_both(decay, truth):
-    return balance(decay + 1e-30, truth.sum(axis=1), truth.sum(axis=0), truth.sum(), tolerance=1e-3)
+class Score(NamedTuple):
+    """CPC with the diagonal, and without it."""
+
+    whole: float
+    between: float
 
 
-def generate(zones, model, **options):
-    """Each of the result's columns as a matrix."""
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        flows = odpipe.generate(zones, model=model, **options)
-    ends = (flows[end].astype("category").cat for end in ("origin", "destination"))
-    pairs = tuple(
-        pd.Index(zones["zone"]).get_indexer(end.categories).astype(np.int32)[end.codes] for end in ends
-    )
-    matrices = np.zeros((len(flows.columns) - 2, len(zones), len(zones)), dtype=np.float32)
-    for matrix, column in zip(matrices, flows.columns[2:], strict=True):
-        matrix[pairs] = flows[column]
-    return matrices
+def score(case: Case, flows: Floats) -> Score:
+    truth = case.truth
+    if "district" in case.zones:
+        member = pd.get_dummies(case.zones["district"]).to_numpy(float)
+        truth, flows = (member.T @ matrix @ member for matrix in (truth, flows))
+    between = ~np.eye(len(truth), dtype=bool)
+    return Score(cpc(truth, flows), cpc(truth[between], flows[between]))
 
 
-def scorer(truth, zones):
-    """Gives a matrix's CPC with the diagonal and without it."""
-    member = pd.get_dummies(zones["district"]).to_numpy(float) if "district" in zones else None
+def gravity_scores(case: Case, area: Area) -> dict[str, Score]:
+    def with_totals(decay: Floats) -> Score:
+        return score(case, doubly_constrained(decay + TINY, case.truth, GRAVITY_TOLERANCE))
 
-    def score(flows):
-        pair = [m if member is None else member.T @ m @ member for m in (truth, flows)]
-        common, total = np.minimum(*pair), pair[0] + pair[1]
-        return cpc(*pair), 2 * (common.sum() - common.trace()) / (total.sum() - total.trace())
-
-    return score
-
-
-def measure(place):
-    area = read_place(place)
-    truth = area.known_flows.astype(float)
-    zones = gpd.read_parquet(place.zones_file).set_index("zone").loc[list(area.zones)].reset_index()
-    zones = zones.fillna({"population": 0}).assign(sent=truth.sum(axis=1), received=truth.sum(axis=0))
-    model = next((blind_folder(fold) for fold in FOLDS if place.group in fold), None)
-    score, people, row = scorer(truth, zones), zones["population"].to_numpy(float), {}
-    for setting, totals in (("population", {}), ("both", BOTH_TOTALS)):
-        # Without Rhode Island, there are no small US zones to measure intervals on.
-        flow, *ends = generate(
-            zones, model, jobs=False, workers=False, intervals=place.group != "us", **totals
-        )
-        gravity = (
-            with_both(textbook_decay(area), truth)
-            if totals
-            else from_population(textbook_decay(area), people)
-        )
-        row[setting], row[f"{setting} off"] = score(flow)
-        row[f"{setting} textbook"], row[f"{setting} textbook off"] = score(gravity)
-        if ends:
-            large = flow > max(5, 2 * place.smallest_flow)
-            row[f"{setting} covered"] = np.mean(((ends[0] <= truth) & (truth <= ends[1]))[large])
-        if not totals:
-            row["population total"] = flow.sum(dtype=float) / truth.sum() - 1
-            row["jobs in empty zones"] = flow[:, people == 0].sum() / flow.sum()
+    scores = {
+        "population gravity": score(case, textbook_gravity(area)),
+        "totals gravity": with_totals(textbook_decay(area)),
+    }
     if len(area) <= MOST_ZONES_TO_TUNE:
         trips = np.maximum(trips_km(area), 0.01)
-        decays = (
-            trips**-value if power else np.exp(-value * trips)
-            for power, values in ((True, POWERS), (False, DECAYS_PER_KM))
-            for value in values
+        scores["tuned gravity"] = max(
+            *(with_totals(trips**-power) for power in POWERS),
+            *(with_totals(np.exp(-per_km * trips)) for per_km in DECAYS_PER_KM),
         )
-        row["both tuned"], row["both tuned off"] = max(score(with_both(decay, truth)) for decay in decays)
+    return scores
+
+
+def measure(place: Place) -> dict[str, float]:
+    """The place's `ERRORS`, and both parts of the `Score` of each of the `METHODS`."""
+    area, model = read_place(place), blind_fit(place.group)
+    zones = gpd.read_parquet(place.zones_file).set_index("zone").loc[list(area.zones)].reset_index()
+    case = Case.of(zones.fillna({"population": 0}), area.known_flows.astype(float))
+    scores, errors = gravity_scores(case, area), {}
+    # Without Rhode Island, there are no small US zones to measure intervals on.
+    intervals = place.group != "us"
+    for given, totals in {"population": {}, "totals": BOTH_TOTALS}.items():
+        generated = case.generate(model=model, jobs=False, workers=False, intervals=intervals, **totals)
+        scores[given] = score(case, generated["flow"])
+        errors[f"{given} error"] = generated["flow"].sum() / case.truth.sum() - 1
+        if intervals:
+            errors[f"{given} covered"] = case.covered(generated, max(5, 2 * place.smallest_flow)).mean()
+    uninhabited = case.zones["population"] == 0
+    facts = f"{case.zones['received'][uninhabited].sum() / case.truth.sum():.0%} work where nobody lives"
     if {"workers", "jobs"} <= set(zones):
-        (flow,) = generate(zones, model, workers="workers", jobs="jobs")
-        row["counts"], row["counts total"] = score(flow)[0], flow.sum(dtype=float) / truth.sum() - 1
-    return row
+        flows = case.generate(model=model, workers="workers", jobs="jobs")["flow"]
+        errors["counts error"] = flows.sum() / case.truth.sum() - 1
+        facts += f", and they are {case.truth.sum() / zones['workers'].sum():.0%} of its workers"
+    print(f"{place.name}, {len(area)} zones: of its listed commuters, {facts}", flush=True)
+    return errors | {
+        f"{method} {part}": value for method, one in scores.items() for part, value in one._asdict().items()
+    }
 
 
-def main():
-    chosen = [place for place in listed_places() if place.name in sys.argv[1:] or not sys.argv[1:]]
-    table = pd.DataFrame({place.name: measure(place) for place in chosen}).T
-    if set(SIX) <= set(table.index):
-        table.loc["mean of six"] = table.loc[list(SIX)].mean()
-    print(table.round(3).to_csv(index_label="place"))
+def label(place: Place) -> str:
+    return f"`{place.name}`" + " †" * (place.group in DESIGNED_ON)
+
+
+def cpc_rows(table: pd.DataFrame, listed: Mapping[str, Place], part: str) -> Iterator[list[str]]:
+    scores = table.reindex(columns=[f"{method} {part}" for method in METHODS])
+    for name, row in scores.iterrows():
+        yield [label(listed[name]), *map(number, row)]
+        if name == HEADLINE[-1] and set(HEADLINE) <= set(table.index):
+            yield ["**Mean of these six**", *map(number, scores.loc[list(HEADLINE)].mean())]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("places", nargs="*", metavar="PLACE", help="By default, all")
+    chosen, listed = parser.parse_args().places, places()
+    others = sorted(listed.keys() - HEADLINE, key=lambda name: (listed[name].group in DESIGNED_ON, name))
+    names = chosen or [*(name for name in HEADLINE if name in listed), *others]
+    table = pd.DataFrame([measure(listed[name]) for name in names], index=names)
+    print_table("places", ["Place", *METHODS.values()], cpc_rows(table, listed, "whole"))
+    print_table(
+        "off the diagonal", ["Off the diagonal", *METHODS.values()], cpc_rows(table, listed, "between")
+    )
+    print_table(
+        "totals and intervals",
+        ["Place", *(title for title, _ in ERRORS.values())],
+        (
+            [label(listed[name]), *(number(row.get(key, np.nan), spec) for key, (_, spec) in ERRORS.items())]
+            for name, row in table.iterrows()
+        ),
+    )
 
 
 if __name__ == "__main__":

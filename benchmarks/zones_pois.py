@@ -1,44 +1,43 @@
-"""What points of interest add to the population in `odpipe.generate`, on the published dataset's counties.
+"""What points of interest add to the population in `odpipe.generate`.
 
     python benchmarks/zones_pois.py [--part validation]
 
-The published dataset must be imported under ODPIPE_DATA.
+The scores are means over the published dataset's counties.
 """
 
 import argparse
+from collections.abc import Sequence
 
-import pandas as pd
-from generate_cases import county_case, from_population, published, textbook_decay
+import numpy as np
+from figures import print_table
+from generate_cases import ORIGIN_TOTALS, Case, county_case, published_areas, textbook_gravity
 
 from odpipe.features import POI_NAMES
 from odpipe.metrics import cpc
 
 
-def scores(area) -> dict[str, float]:
-    case = county_case(area)
-    bare = case.population_only()
-    with_pois = bare._replace(zones=bare.zones.join(case.zones[list(POI_NAMES)]))
-    totals = {"origin_totals": "sent"}
-    flows = {
-        "Population": bare.generate()["flow"],
-        "Population and POIs": with_pois.generate()["flow"],
-        "Population, origin totals": bare.generate(**totals)["flow"],
-        "Population and POIs, origin totals": with_pois.generate(**totals)["flow"],
-        "Textbook gravity": from_population(textbook_decay(area), area.population),
-    }
-    return {name: cpc(case.truth, matrix) for name, matrix in flows.items()}
+def with_pois_only(case: Case) -> Case:
+    return case._replace(zones=case.population_only().zones.join(case.zones[list(POI_NAMES)]))
+
+
+def mean_scores(cases: Sequence[Case]) -> list[str]:
+    """Without totals, and with those of the origins."""
+    return [f"{np.mean([case.score(**totals) for case in cases]):.3f}" for totals in ({}, ORIGIN_TOTALS)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=["validation", "test"], default="test")
-    areas = published().areas(parser.parse_args().part)
-    counties, large = pd.DataFrame(map(scores, areas)), [len(area) > 100 for area in areas]
-    means = {
-        f"{len(areas)} counties": counties.mean(),
-        f"{sum(large)} of over 100 zones": counties[large].mean(),
-    }
-    print(pd.DataFrame(means).round(3))
+    areas = published_areas(parser.parse_args().part)
+    cases = [county_case(area) for area in areas]
+    gravity = np.mean([cpc(area.known_flows, textbook_gravity(area)) for area in areas])
+    print(f"{len(areas)} counties\n")
+    rows = [
+        ["Population", *mean_scores([case.population_only() for case in cases])],
+        ["Population and POIs", *mean_scores([with_pois_only(case) for case in cases])],
+        ["Textbook gravity, from the population", f"{gravity:.3f}"],
+    ]
+    print_table("points of interest", ["Given", "Without totals", "With origin totals"], rows)
 
 
 if __name__ == "__main__":
