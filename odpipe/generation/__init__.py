@@ -1,1 +1,1 @@
-"""From a planner's zones to flows: reading, generating and exporting."""
+"""From a planner's zones, and what is known of their flows, to an OD matrix or a scenario."""

@@ -59,7 +59,7 @@ def generate(
         observed: A table of true flows, such as the largest. They are kept, and correct the others.
         observed_kind: How its pairs were chosen, instead of the kind that they look like: `largest`,
             `within`, `by-origin`, `by-destination` or `random`.
-        survey: A row a respondent: `origin`, `destination`, and perhaps `weight`.
+        survey: A row for each respondent: `origin`, `destination`, and perhaps `weight`.
         district, district_flows: The column of each zone's district, by default `district`, and a table of
             the flows between districts, met exactly.
         costs: A skim in any unit, in place of straight lines: a table or `FILE[:MATRIX]`.

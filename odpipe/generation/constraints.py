@@ -31,6 +31,7 @@ class Constraints(NamedTuple):
 
     @classmethod
     def of(cls, area: Area, given: Evidence) -> Self:
+        """Those that the evidence sets. Without a skim, the mean trip is over straight lines in km."""
         mean = None if given.mean_cost is None else MeanCost(trip_costs(area, given.costs), given.mean_cost)
         return cls(given.origins.limits, given.destinations.limits, given.total, given.districts, mean)
 

@@ -4,7 +4,6 @@ import numpy as np
 import shapely
 
 from odpipe.area import Area, Counts
-from odpipe.errors import InputError
 from odpipe.geometry import wrap
 from odpipe.models.inputs.pairs import residents
 
@@ -35,11 +34,3 @@ def usual_counts(area: Area) -> Counts:
     """Jobs where most residents live in the United States, whose planners have LODES; elsewhere people."""
     inside = shapely.contains_xy(shapely.from_wkt(_UNITED_STATES), wrap(area.lon), area.lat)
     return "jobs" if np.average(inside, weights=residents(area) + 1e-9) > 0.5 else "people"
-
-
-def parse_counts(text: str) -> Counts:
-    """The value of `--counts`, in any letter case."""
-    for counts in MEANINGS:
-        if str(text).lower() == counts:
-            return counts
-    raise InputError(f"--counts is {text!r}. Give jobs, as in LODES, or people, as in a census.")

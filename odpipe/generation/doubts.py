@@ -28,16 +28,25 @@ class _BySide(NamedTuple):
         return self.unknown if side.bounds is None else self.bounded
 
 
-# Deviations of the logs of a zone's outflow, of its inflow, and of the total, from the model's.
+# Standard deviations of the log of a zone's true sum from the model's. Residents foretell a zone's outflow
+# closely, but its inflow only loosely, unless its jobs are given.
 _OUTFLOW, _INFLOW = _BySide(0.08, 0.05, 0), _BySide(1.05, 0.15, 0)
+# The same for the total: the model's own, and one that is given or that a large survey's weights show.
 _TOTAL, _KNOWN_TOTAL = 0.1, 0.02
-# Negative binomial shapes. A ceiling's is wider, since most zones' inflows stay uncertain under a high one.
-_CEILING_SHAPE, SURVEY_SHAPE = _BySide(4.5, 10, 16), 20
+# The negative binomial's shape for a pair under a ceiling. A smaller shape allows more scatter around the
+# model, and is needed since most zones' inflows stay uncertain under a high ceiling.
+_CEILING_SHAPE = _BySide(4.5, 10, 16)
+# Its shape for a pair in a survey. The prior then weighs as much as this many respondents in that pair.
+SURVEY_SHAPE = 20
+# The most steps that the optimiser takes for a survey alone. With observed pairs it takes its usual number.
 _SURVEY_ITERATIONS = 30
-# A survey's estimate of the inflows' variance counts for half if it has this error.
+# A survey's estimate of the inflows' variance counts for half if it has this standard error.
 _ERROR_OF_VARIANCE = 0.5
+# Deviations shrink with the share of commuters who leave their zone, down to this share, so that evidence
+# can still move the matrix of towns in which nearly everyone stays.
 _LEAST_LEAVING = 0.2
-# Flows stray from the model in lumps of this share of the flow that the typical commuter is in.
+# True flows are overdispersed: they stray from the model in lumps of commuters. A lump is this share of the
+# flow that the typical commuter is in.
 _LUMP = 0.1
 
 
@@ -87,6 +96,7 @@ def _shown_by(misfit: Misfit, deviation: float) -> float:
 
 
 def _narrowed(config: CalibrationConfig, factor: float) -> CalibrationConfig:
+    """With every deviation of the pattern scaled by `factor`. Those of the zones' sums are set apart."""
     return replace(
         config,
         decay=(factor * config.decay[0], factor * config.decay[1]),

@@ -16,7 +16,8 @@ from odpipe.generation.constraints import Constraints
 from odpipe.generation.costs import mean_of
 from odpipe.generation.evidence import Evidence, Pairs
 from odpipe.generation.far_commuters import add_far_commuters, share_for_mean, share_seen
-from odpipe.generation.listing import RANDOM, Listing, read_listing
+from odpipe.generation.list_kinds import read_listing
+from odpipe.generation.listing import RANDOM, Listing
 from odpipe.generation.prior import prior, second_prior
 from odpipe.generation.projection import membership
 from odpipe.generation.sampling import Sample

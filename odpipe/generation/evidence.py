@@ -29,9 +29,11 @@ class Side(NamedTuple):
 
     @property
     def limits(self) -> Floats | None:
+        """(N,) what no zone's sum may exceed: the exact totals, or else the bounds."""
         return self.bounds if self.totals is None else self.totals
 
     def take(self, index: Integers) -> "Side":
+        """What is known of the zones at `index`."""
         totals, bounds = (None if values is None else values[index] for values in (self.totals, self.bounds))
         return self._replace(totals=totals, bounds=bounds)
 
@@ -44,6 +46,7 @@ class Pairs(NamedTuple):
     flow: Floats
 
     def where(self, kept: Flags) -> "Pairs":
+        """The pairs for which `kept` is true."""
         return Pairs(self.origin[kept], self.destination[kept], self.flow[kept])
 
     def among(self, index: Integers) -> Flags:
@@ -64,6 +67,7 @@ class Survey(NamedTuple):
     respondents: Floats
 
     def take(self, index: Integers) -> "Survey | None":
+        """The rows between the zones at `index`, which is ascending; None if there are none."""
         pairs = self.pairs.take(index)
         return pairs and Survey(pairs, self.respondents[self.pairs.among(index)])
 

@@ -9,13 +9,14 @@ import numpy as np
 from odpipe.area import Area, Flags, Floats
 from odpipe.errors import InputError
 from odpipe.generation.evidence import SLACK, Evidence, Pairs, Survey
-from odpipe.generation.listing import KINDS, RANDOM, in_steps, zeros_are_suppressed
+from odpipe.generation.list_defects import in_steps, zeros_are_suppressed
+from odpipe.generation.listing import KINDS, RANDOM
+from odpipe.generation.pair_files import PairFiles
 from odpipe.generation.projection import DistrictFlows, sums_by
 from odpipe.generation.request import Request
-from odpipe.generation.skim import read_costs
-from odpipe.io.flows import Columns, FlowSource, FlowTable, read_flows, read_survey, require_columns
+from odpipe.io.choices import choose
+from odpipe.io.flows import FlowSource, FlowTable
 from odpipe.io.numbering import is_external
-from odpipe.io.skims import skim_columns
 from odpipe.io.table import UserTable, header_key
 
 # Under these names, a row of a survey is a pair's sum rather than one respondent.
@@ -25,28 +26,25 @@ _SUMS = ("flow", "count", "trips")
 def with_flow_files(given: Evidence, area: Area, table: UserTable, request: Request) -> Evidence:
     """Add all that the request names to the totals that are `given`, and refuse what contradicts them."""
     _check_options(request)
-    given = replace(given, observed_kind=request.observed_kind, mean_cost=request.mean_cost)
-    columns, districts, answers, listed, skim = request.columns, None, None, None, None
+    kind = None if request.observed_kind is None else choose("--observed-kind", request.observed_kind, KINDS)
+    files, districts, answers, listed = PairFiles(request.columns), None, None, None
     if request.district_flows is not None:
-        districts = read_flows(request.district_flows, "The district flows", columns=columns, or_usual=True)
+        districts = files.flows(request.district_flows, "The district flows")
     if request.survey is not None:
-        answers = read_survey(request.survey, "The survey", columns=columns, or_usual=True)
+        answers = files.survey(request.survey, "The survey")
     if request.observed is not None:
-        listed = _read_observed(request.observed, columns)
-    files = [file for file in (districts, answers, listed) if file]
-    if request.costs is not None:
-        skim = read_costs(request.costs, area, skim_columns(columns, *files))
-    require_columns(columns, *files, *([skim] if skim else []))
+        listed = _read_observed(request.observed, files)
+    costs = None if request.costs is None else files.costs(request.costs, area)
+    files.check_columns()
 
-    if skim:
-        given = replace(given, costs=skim.costs)
+    given = replace(given, observed_kind=kind, costs=costs, mean_cost=request.mean_cost)
     if districts:
         given = _with_districts(given, districts, table, request)
     if answers:
         given = replace(given, survey=_survey(answers, area, table, given))
     if listed:
         observed = _observed(listed, area, table, given)
-        if observed and request.observed_kind != RANDOM and zeros_are_suppressed(observed):
+        if observed and kind != RANDOM and zeros_are_suppressed(observed):
             given = replace(given, suppressed_zeros=int((observed.flow == 0).sum()))
             observed = observed.where(observed.flow > 0)
         given = replace(given, observed=observed)
@@ -58,8 +56,6 @@ def _check_options(request: Request) -> None:
         raise InputError("--district needs --district-flows, a file of the flows between these districts.")
     if request.observed_kind is not None and request.observed is None:
         raise InputError("--observed-kind describes the file of --observed, and there is none.")
-    if request.observed_kind not in (None, *KINDS):
-        raise InputError(f"--observed-kind is {request.observed_kind!r}. Give one of {', '.join(KINDS)}.")
     if request.mean_cost is not None and not 0 < request.mean_cost < math.inf:
         raise InputError(f"--mean-cost is {request.mean_cost}. Give a number above 0.")
 
@@ -74,13 +70,13 @@ def _inside(flows: FlowTable, zones: Collection[str], zones_name: str) -> tuple[
     return Pairs(*flows.locate(zones, zones_name), flows.flow), flows.source
 
 
-def _read_observed(source: FlowSource, columns: Columns) -> FlowTable:
+def _read_observed(source: FlowSource, files: PairFiles) -> FlowTable:
     name = "The table of observed flows"
     try:
-        return read_flows(source, name, columns=columns, or_usual=True)
+        return files.flows(source, name)
     except InputError as error:
         try:
-            read_survey(source, name, columns=columns, or_usual=True)
+            files.survey(source, name)
         except InputError:
             raise error from None
         raise InputError(f"{error} If its rows are respondents, give it to --survey.") from None

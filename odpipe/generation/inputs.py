@@ -11,11 +11,12 @@ from odpipe.area import Area
 from odpipe.errors import InputError, StoreError
 from odpipe.features import FEATURE_NAMES
 from odpipe.generation.attributes import read_area, read_population
-from odpipe.generation.counting import parse_counts
+from odpipe.generation.counting import MEANINGS
 from odpipe.generation.evidence import Evidence
 from odpipe.generation.flow_files import with_flow_files
 from odpipe.generation.request import Request
 from odpipe.generation.totals import read_totals
+from odpipe.io.choices import choose
 from odpipe.io.labels import is_synthetic
 from odpipe.io.sources import files_among
 from odpipe.io.table import UserTable
@@ -35,9 +36,7 @@ class Inputs(NamedTuple):
 
 def input_paths(request: Request) -> list[Path]:
     """The files that a request reads. A county's `od` counts even if absent: nothing may pose as it."""
-    paths = files_among(
-        request.zones, request.table, request.observed, request.survey, request.district_flows, request.costs
-    )
+    paths = files_among(*request.tables)
     if request.county is not None:
         from odpipe.settings import load_settings
         from odpipe.storage.schemas import SCHEMAS
@@ -51,10 +50,12 @@ def input_paths(request: Request) -> list[Path]:
 def read_inputs(request: Request) -> Inputs:
     """Read and check all that a request names."""
     inputs = _read(request)
-    area = (
-        inputs.area if request.counts is None else replace(inputs.area, counts=parse_counts(request.counts))
-    )
-    return inputs._replace(area=area, given=with_flow_files(inputs.given, area, inputs.table, request))
+    area = inputs.area
+    if request.counts is not None:
+        area = replace(area, counts=choose("--counts", request.counts, MEANINGS))
+    given = with_flow_files(inputs.given, area, inputs.table, request)
+    synthetic = _is_sample(area.zones) or is_synthetic(*request.tables)
+    return inputs._replace(area=area, given=given, synthetic=synthetic)
 
 
 def _read(request: Request) -> Inputs:
@@ -80,7 +81,7 @@ def _read(request: Request) -> Inputs:
     area, columns = read_area(zones, people, given)
     if people is not None:
         columns.insert(0, request.population or "population")
-    return Inputs(area, given, zones.table, columns, _is_sample(zones.ids) or is_synthetic(request.zones))
+    return Inputs(area, given, zones.table, columns)
 
 
 def _stored(area: Area, request: Request) -> Inputs:
@@ -102,7 +103,7 @@ def _stored(area: Area, request: Request) -> Inputs:
         name for name, values in zip(FEATURE_NAMES, area.features.T, strict=True) if np.isfinite(values).any()
     ]
     given = read_totals(table, request, area.population)
-    return Inputs(area.without_flows(), given, table, known, _is_sample(area.zones))
+    return Inputs(area.without_flows(), given, table, known)
 
 
 def _is_sample(zones: tuple[str, ...]) -> bool:

@@ -20,7 +20,12 @@ def _ends(curve: Floats, expected: Floats) -> tuple[Floats, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """`expected` has one more row and column than there are zones if it has an `external_curve`."""
+    """Called with arrays of origins and destinations, it gives `low` and `high` of those pairs.
+
+    Attributes:
+        expected: The (N, N) flows. With an `external_curve`, a last row and column hold the outside.
+        most_from, most_to: What no flow from a zone, and none to it, can exceed.
+    """
 
     expected: Floats
     curve: Floats
@@ -40,6 +45,7 @@ class Intervals:
         given: Evidence,
         listing: Listing | None = None,
     ) -> Self:
+        """Intervals from curves as `Measured.curve` gives them, cut to what the evidence leaves possible."""
         everything = np.full(len(expected), np.inf if given.total is None else given.total)
         if external_curve is not None:
             return cls(

@@ -35,6 +35,7 @@ class Profile(NamedTuple):
 
     @classmethod
     def of(cls, area: Area) -> Self:
+        """The area's profile, from the zones that have residents."""
         people, spacing = residents(area), spacing_m(area)
         known = np.split(np.isfinite(area.features), [len(DEMOGRAPHIC_NAMES)], axis=1)
         lived_in = people > 0 if people.any() else people == 0
@@ -78,6 +79,7 @@ class Measured:
 
     @classmethod
     def beside(cls, fit: Path) -> Self | None:
+        """The errors in a fit's folder, or None if none were measured."""
         if not (fit / UNCERTAINTY_FILE).exists():
             return None
         figures = json.loads((fit / UNCERTAINTY_FILE).read_bytes())

@@ -42,3 +42,8 @@ class Request:
     intervals: bool = False
     integer: bool = False
     model: str | os.PathLike[str] | None = None
+
+    @property
+    def tables(self) -> tuple[object, ...]:
+        """All fields that may hold a file or a DataFrame."""
+        return self.zones, self.table, self.observed, self.survey, self.district_flows, self.costs

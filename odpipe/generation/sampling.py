@@ -91,6 +91,7 @@ class Sample(NamedTuple):
         )
 
     def rate(self, origin: Integers, destination: Integers) -> Floats:
+        """The pairs' relative sampling rates, for two arrays that broadcast against each other."""
         return self.origin_rate[origin] * self.destination_rate[destination]
 
 

@@ -101,7 +101,7 @@ def warning(
     `own_mean_cost` is in the unit of `--mean-cost`.
     """
     doubts = [
-        f"{side.filled:,} cells of {side.bounds_column!r} are empty, and got the median count per resident; "
+        f"Empty cells of {side.bounds_column!r} got the median count per resident ({side.filled:,} in all); "
         "write 0 where there are none."
         for side in (given.origins, given.destinations)
         if side.filled
@@ -146,10 +146,10 @@ def describe(label: dict[str, Any]) -> str:
         f"Given: {given}"
         if given
         else "No totals were given, so the number of commuters is an estimate too.",
-        *label.get("evidence", {}).values(),
+        *label["evidence"].values(),
         *_errors(label["similar"]),
         label["scope"],
-        *(["The zones or the fit are synthetic, so these flows are too."] if label["synthetic"] else []),
+        *(["An input or the fit is synthetic, so these flows are too."] if label["synthetic"] else []),
     ]
     return "\n".join(lines)
 

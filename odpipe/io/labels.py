@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from odpipe.io.sources import TableSource, file_of
+from odpipe.io.sources import files_among
 from odpipe.storage.files import file_digest
 from odpipe.storage.store import FORMAT_VERSION
 
@@ -50,10 +50,10 @@ def read_label(path: Path) -> Label:
         return {}
 
 
-def is_synthetic(source: TableSource) -> bool:
-    """Whether odpipe labelled this file or DataFrame as made up. Whatever is made from it is so too."""
-    label = source.attrs if isinstance(source, pd.DataFrame) else read_label(file_of(source))
-    return label.get("synthetic") is True
+def is_synthetic(*sources: object) -> bool:
+    """Whether odpipe labelled any of these files or DataFrames as made up. What is made from one is too."""
+    notes = [source.attrs for source in sources if isinstance(source, pd.DataFrame)]
+    return any(label.get("synthetic") is True for label in (*notes, *map(read_label, files_among(*sources))))
 
 
 def parse_label(text: str | bytes) -> Label:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from odpipe.area import Floats, Integers
 from odpipe.errors import InputError
-from odpipe.io.flows import FlowTable, read_ends, refuse_repeats
+from odpipe.io.flows import read_ends, refuse_repeats
 from odpipe.io.ids import match_ids
 from odpipe.io.pairs import Columns, Naming, Values, parse_columns, read_pairs
 from odpipe.io.read_omx import Omx, open_omx
@@ -24,14 +24,6 @@ class Skim(NamedTuple):
 
     costs: Floats
     naming: Naming
-
-
-def skim_columns(columns: Columns, *flows: FlowTable) -> Columns:
-    """What a command's one `--columns` says of its skims, once its files of `flows` are read.
-
-    If one of those has the third name, it means a flow, and a skim that has it too must not be read by it.
-    """
-    return parse_columns(columns)[:2] if any(file.naming.matched for file in flows) else columns
 
 
 def read_skim(

@@ -14,7 +14,8 @@ import pyarrow.parquet as pq
 
 from odpipe.area import Integers
 from odpipe.errors import InputError, NotFoundError, SourceError
-from odpipe.observed.request import Request, choose
+from odpipe.io.choices import choose
+from odpipe.observed.request import Request
 from odpipe.settings import load_settings
 from odpipe.sources import lodes
 from odpipe.sources.download import ABSENT, Remote
@@ -45,6 +46,7 @@ class OdFile(NamedTuple):
         return blocks
 
     def pairs(self) -> BlockPairs:
+        """The home block and the work block of each row."""
         return BlockPairs(*(np.load(self.folder / f"{name}.npy") for name in BlockPairs._fields))
 
     def counts(self, column: str) -> Integers:

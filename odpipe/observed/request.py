@@ -1,7 +1,7 @@
 """The options of `odpipe lodes` and `odpipe.lodes`."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +35,7 @@ class Request:
 
     @property
     def area_codes(self) -> list[str]:
+        """The codes of `area` one by one, however they were listed."""
         if isinstance(self.area, Iterable) and not isinstance(self.area, str):
             return split_codes(list(self.area))
         return split_codes(self.area)
@@ -54,12 +55,3 @@ class Request:
                 raise InputError(
                     f"-o and {ZONES_OPTION} both name {self.output}. Give each a file of its own."
                 )
-
-
-def choose(option: str, typed: object, choices: Collection[str]) -> str:
-    """The choice that was typed, in any case, and with a hyphen or a space for an underscore."""
-    spelled = str(typed).strip().lower().replace("-", "_").replace(" ", "_")
-    for choice in choices:
-        if choice.lower() == spelled:
-            return choice
-    raise InputError(f"{option} {typed!r} is not valid. Use one of: {', '.join(choices)}.")

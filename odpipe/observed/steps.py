@@ -7,6 +7,7 @@ import geopandas as gpd
 import numpy as np
 
 from odpipe.errors import NotFoundError
+from odpipe.io.choices import choose
 from odpipe.io.exports import check_size, write_flows
 from odpipe.io.matrix import Flows
 from odpipe.io.write_zones import write_zones
@@ -15,7 +16,7 @@ from odpipe.observed.externals import EXTERNALS, outside_codes, to_flows
 from odpipe.observed.files import LodesFiles, OdFile
 from odpipe.observed.levels import LEVELS, census_zoning
 from odpipe.observed.polygons import MAX_POLYGONS, polygon_zoning
-from odpipe.observed.request import ZONES_OPTION, Request, choose
+from odpipe.observed.request import ZONES_OPTION, Request
 from odpipe.observed.summary import make_label
 from odpipe.observed.sums import Sums, sum_files
 from odpipe.observed.zoning import Zoning, named

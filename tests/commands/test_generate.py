@@ -1,3 +1,5 @@
+import geopandas as gpd
+import h5py
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -60,3 +62,16 @@ def test_generating_loads_no_library_that_only_training_needs(tmp_path):
     assert run("python", "-c", code, "generate", zones, "-o", tmp_path / "flows.csv").stdout.endswith(
         "set()\n"
     )
+
+
+def test_every_format_and_the_map_take_the_external_zone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    town().assign(zone=range(101, 113)).to_file("zones.geojson")
+    commands = [f"generate zones.geojson --external -o flows.{suffix}" for suffix in ("csv", "omx", "gpkg")]
+    for command in (*commands, "map zones.geojson flows.csv -o map.html"):
+        result = CliRunner().invoke(app, command)
+        assert result.exit_code == 0, result.output
+    with h5py.File("flows.omx") as file:
+        assert file["lookup/main_index"][:].tolist() == list(range(101, 114))
+        assert file["lookup/zone"][-1] == b"external"
+    assert len(gpd.read_file("flows.gpkg")) == 144

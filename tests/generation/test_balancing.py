@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from odpipe.generation.balancing import BalanceError, balance
+from odpipe.generation.projection import DistrictFlows, MeanCost
 
 
 def test_values_worked_out_by_hand():
@@ -52,3 +53,28 @@ def test_impossible_totals_are_named_and_change_nothing(cells, side, index):
         balance(matrix, [9, 1], [1, 9], 10)
     assert (caught.value.side, caught.value.index) == (side, index)
     assert matrix.tolist() == cells
+
+
+@settings(max_examples=60)
+@given(st.integers(2, 12), st.booleans(), st.booleans(), st.integers(0, 9999))
+def test_constraints_that_some_matrix_meets_are_always_met(size, with_districts, with_mean, seed):
+    rng = np.random.default_rng(seed)
+    allowed = rng.random((size, size)) < 0.8
+    truth = np.ceil(rng.lognormal(1, 2, (size, size))) * allowed
+    district, costs = rng.integers(0, 3, size), rng.lognormal(2, 1, (size, size))
+    inside = np.eye(3)[district]
+    known = np.where(rng.random((3, 3)) < 0.8, inside.T @ truth @ inside, np.nan)
+    flows = balance(
+        rng.lognormal(0, 2, (size, size)) * allowed,
+        truth.sum(axis=1),
+        truth.sum(axis=0),
+        truth.sum(),
+        districts=DistrictFlows(district, known) if with_districts else None,
+        mean_cost=MeanCost(costs, np.average(costs, weights=truth)) if with_mean else None,
+    )
+    for axis in (0, 1):
+        np.testing.assert_allclose(flows.sum(axis), truth.sum(axis), rtol=1e-7)
+    if with_districts:
+        np.testing.assert_allclose((inside.T @ flows @ inside)[known >= 0], known[known >= 0], rtol=1e-7)
+    if with_mean:
+        assert (flows * costs).sum() == pytest.approx((truth * costs).sum(), rel=1e-7)

@@ -61,6 +61,12 @@ def test_a_row_a_respondent_is_sent_to_survey():
         generate(observed=respondents())
 
 
+@pytest.mark.parametrize("typed", ["by_origin", "By Origin"])
+def test_a_kind_may_be_spelled_as_loosely_as_any_other_choice(typed):
+    label = generate(observed=table(TRUTH, TRUTH >= 50), observed_kind=typed)[1]
+    assert "(--observed-kind by-origin)" in label["evidence"]["observed"]
+
+
 def test_the_kind_can_be_named():
     observed = table(TRUTH, RANDOM & (TRUTH >= 10))
     flows, label = generate(observed=observed, observed_kind="largest")

@@ -4,7 +4,7 @@ import pytest
 import odpipe
 from odpipe.generation.summary import describe
 from odpipe.io.zones import read_zones
-from tests.generation.town import BOTH, changed, matrix, town
+from tests.generation.town import BOTH, changed, matrix, pairs, town
 
 TOWN = town()
 
@@ -48,8 +48,18 @@ def test_flows_of_nobody_can_be_described():
     )
 
 
-def test_flows_of_zones_that_are_labelled_synthetic_are_so_too():
-    zones = TOWN.copy()
-    zones.attrs["synthetic"] = True
-    assert odpipe.generate(zones).attrs["synthetic"]
-    assert not odpipe.generate(TOWN).attrs["synthetic"]
+@pytest.mark.parametrize("option", ["zones", "table", "observed", "survey"])
+def test_one_synthetic_input_makes_the_flows_synthetic(option):
+    rows = pairs(("0001", "0002", 30))
+    inputs = {"zones": TOWN, "table": TOWN[["zone", "jobs"]], "observed": rows, "survey": rows}
+    made_up = inputs[option].copy()
+    made_up.attrs["synthetic"] = True
+    assert odpipe.generate(**{"zones": TOWN, option: made_up}).attrs["synthetic"]
+    assert not odpipe.generate(**{"zones": TOWN, option: inputs[option]}).attrs["synthetic"]
+
+
+def test_a_synthetic_file_does_so_too(tmp_path):
+    rows = pairs(("0001", "0002", 30))
+    rows.attrs = {"generated": True, "synthetic": True}
+    odpipe.export(TOWN, rows, tmp_path / "seen.csv")
+    assert "synthetic" in describe(odpipe.generate(TOWN, observed=tmp_path / "seen.csv").attrs)

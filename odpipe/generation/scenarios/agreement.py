@@ -15,12 +15,21 @@ from odpipe.generation.scenarios.base import Base
 from odpipe.generation.scenarios.comparison import State
 from odpipe.models.base import Model
 
-# Flows and counts from other years or sources disagree, but not by this much.
-_MOST_SURPLUS, _LEAST_COUNTED = 0.2, 0.5
-# Of the commuters whom the model expects. A census that suppresses its smallest cells keeps more.
+# Flows and counts from other years or sources disagree somewhat. But if over this share of the flows exceeds
+# the zones' workers or jobs, they count something else, such as trips, or are transposed.
+_MOST_SURPLUS = 0.2
+# Flows with external zones should hold all workers or jobs. With under this share, they count only a group.
+_LEAST_COUNTED = 0.5
+# Exact totals may differ from the flows' sums by rounding: by this share, and by this many commuters.
+_ROUNDING_SHARE, _ROUNDING_COMMUTERS = 1e-3, 1
+# A list of the largest flows holds under this share of the commuters whom the model expects. A census that
+# suppresses its smallest cells keeps more.
 _LEAST_LISTED = 2 / 3
 # Fewer flows than this cannot show where a list was cut.
 _FEWEST_TO_JUDGE = 10
+# Flows crowd just above a cut: this share of them lies within this factor of the smallest. The smallest
+# weight of an expanded survey stands alone.
+_CROWD_SHARE, _CROWD_FACTOR = 0.1, 2
 # Flows with less than this of the workers or jobs, and of what the model expects, are a sample or a part.
 _LEAST_SHARE = 0.2
 
@@ -42,7 +51,8 @@ def _refuse_other_totals(start: Base, base: State) -> None:
                     "The base flows have external zones, so exact totals cannot describe them. Give the "
                     "columns to --workers and --jobs."
                 )
-            differs = ~np.isclose(side.totals, inner.sum(axis=axis)[base.places], rtol=1e-3, atol=1)
+            sums = inner.sum(axis=axis)[base.places]
+            differs = ~np.isclose(side.totals, sums, rtol=_ROUNDING_SHARE, atol=_ROUNDING_COMMUTERS)
             problem = "is not the sum of the zone's base flows; the base's zones need the base's own totals"
             base.inputs.table.refuse(side.column, differs, problem)
 
@@ -50,10 +60,10 @@ def _refuse_other_totals(start: Base, base: State) -> None:
 def _refuse_largest_only(model: Model[Any], start: Base, base: State) -> None:
     """Such a list lacks many commuters, and has room for them in absent pairs below its smallest flow."""
     inside = base.own(start.matrix)
-    least, tenth = np.quantile(inside[inside > 0], [0, 0.1])
+    least, crowd = np.quantile(inside[inside > 0], [0, _CROWD_SHARE])
     absent = np.count_nonzero(inside == 0) - np.count_nonzero(inside.diagonal() == 0)
-    # Flows crowd just above a cut, whereas the smallest weight of an expanded survey stands alone.
-    if least <= 1 or tenth > 2 * least or not absent or np.count_nonzero(inside) < _FEWEST_TO_JUDGE:
+    looks_cut = least > 1 and crowd <= _CROWD_FACTOR * least
+    if not looks_cut or not absent or np.count_nonzero(inside) < _FEWEST_TO_JUDGE:
         return
     listed, expected = inside.sum(), prior(model, base.area, base.inputs.given).sum()
     if listed < _LEAST_LISTED * expected and absent * least > expected - listed:

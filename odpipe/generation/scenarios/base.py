@@ -32,7 +32,7 @@ def generated_base(model: Model[Any], comparison: Comparison) -> Base:
     return Base(np.pad(base.spread(estimate(model, base.area, base.inputs.given)), (0, 1)))
 
 
-def listed_base(flows: FlowTable, comparison: Comparison) -> Base:
+def listed_base(flows: FlowTable, comparison: Comparison, *, synthetic: bool) -> Base:
     """A pair that is not listed is 0. External zones, as `odpipe lodes` writes them, are kept."""
     base, size = comparison.base, len(comparison.zones)
     outside = tuple(zone for zone in flows.zones if is_external(zone) and zone not in base.area.zones)
@@ -47,4 +47,4 @@ def listed_base(flows: FlowTable, comparison: Comparison) -> Base:
     matrix[origin, destination] = flows.flow
     if not matrix[:size, :size].any():
         raise InputError(f"{flows.source.name} has no commuters between the zones of the base.")
-    return Base(matrix, outside, flows.source.name, bool(flows.label.get("synthetic")))
+    return Base(matrix, outside, flows.source.name, synthetic)

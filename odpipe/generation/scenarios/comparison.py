@@ -51,6 +51,7 @@ class Comparison:
 
     @classmethod
     def of(cls, base: Inputs, future: Inputs) -> Self:
+        """Match the zones by their ids, and refuse states that differ in more than the plan."""
         refuse_other_columns(base, future)
         twins = match_ids(future.area.zones, base.area.zones)
         moved = _spacings_moved(base.area, future.area, twins)

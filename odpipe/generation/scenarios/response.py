@@ -31,6 +31,7 @@ class Costs:
 
     @classmethod
     def of(cls, comparison: Comparison) -> Self:
+        """From the skims, or else from straight lines. Skims that cannot be compared are refused."""
         before, after = (_costs(state) for state in (comparison.base, comparison.future))
         if comparison.base.inputs.given.costs is not None:
             _refuse_closed_base(comparison.base.inputs.given.costs, comparison.base.area.distance_m)

@@ -47,6 +47,7 @@ class Ends:
 
     @property
     def size(self) -> Floats:
+        """(N,) all of a zone's commuters in the base, with those across the edge."""
         size: Floats = self.inside + self.outside.sum(axis=1)
         return size
 

@@ -13,6 +13,7 @@ from odpipe.generation.balancing import BalanceError
 from odpipe.generation.external import check_external
 from odpipe.generation.inputs import input_paths, read_inputs
 from odpipe.generation.model_choice import choose_model
+from odpipe.generation.pair_files import PairFiles
 from odpipe.generation.request import Request
 from odpipe.generation.scenarios.agreement import check_agreement
 from odpipe.generation.scenarios.base import generated_base, listed_base
@@ -20,11 +21,10 @@ from odpipe.generation.scenarios.comparison import Comparison
 from odpipe.generation.scenarios.forecast import forecast
 from odpipe.generation.scenarios.mismatches import refuse_empty_counts
 from odpipe.generation.scenarios.summary import label_of
-from odpipe.generation.skim import read_costs
-from odpipe.io.flows import EXTERNAL, FlowSource, FlowTable, PairFile, read_flows, require_columns
+from odpipe.io.flows import EXTERNAL, FlowSource, FlowTable
+from odpipe.io.labels import is_synthetic
 from odpipe.io.matrix import Flows
 from odpipe.io.pairs import Columns
-from odpipe.io.skims import skim_columns
 from odpipe.io.sources import TableSource, files_among
 from odpipe.io.zones import ZoneSource
 
@@ -56,10 +56,6 @@ class Scenario:
             raise InputError(
                 "--future-costs needs --costs, the base's skim in the same unit, to compare with."
             )
-        if columns is not None and base_flows is None and options["costs"] is None:
-            raise InputError(
-                "--columns names the columns of --base-flows or --costs. Give such a file, or leave it out."
-            )
         own = {"costs": future_costs, "table": future_table, "layer": future_layer}
         later: dict[str, Any] = options | {name: value for name, value in own.items() if value is not None}
         return cls(Request(base, **options), Request(future, **later), base_flows, columns)
@@ -74,12 +70,17 @@ def make_scenario(scenario: Scenario) -> Flows:
     comparison, flows = _read(scenario)
     chosen, listed = choose_model(scenario.base.model), None
     if flows:
-        listed = listed_base(flows, comparison)
+        listed = listed_base(flows, comparison, synthetic=is_synthetic(scenario.base_flows))
         if not listed.matrix.diagonal().any():
             comparison = comparison.without_diagonal()
         check_agreement(chosen.model, listed, comparison.base)
     outside = listed.outside if listed else ()
     if scenario.base.external and not outside:
+        if scenario.base.diagonal and not comparison.base.inputs.given.diagonal:
+            raise InputError(
+                "The base flows have nobody who works in their own zone, so --external would count those "
+                "people as leaving. Add the flows inside the zones, or leave out --external."
+            )
         for state in (comparison.base, comparison.future):
             check_external(state.area, state.inputs.given, state.inputs.table)
         outside = (EXTERNAL,)
@@ -100,27 +101,17 @@ def make_scenario(scenario: Scenario) -> Flows:
 
 
 def _read(scenario: Scenario) -> tuple[Comparison, FlowTable | None]:
-    """Both states and the base flows. Skims come last, as the flows decide what `--columns` says of them."""
-    requests, columns = {"base": scenario.base, "future": scenario.future}, scenario.columns
-    states = {}
-    for state, request in requests.items():
-        with _errors_in(state):
-            states[state] = read_inputs(replace(request, costs=None))
-            refuse_empty_counts(states[state])
-    flows = None
-    files: list[PairFile] = []
+    """Both states with their skims, and the base flows."""
+    files, flows, states = PairFiles(scenario.columns), None, {}
     if scenario.base_flows is not None:
-        flows = read_flows(scenario.base_flows, "The base flows", columns=columns, or_usual=True, zeros=False)
-        files.append(flows)
-        columns = skim_columns(columns, flows)
-    for state, request in requests.items():
-        if request.costs is not None:
-            inputs = states[state]
-            with _errors_in(state):
-                skim = read_costs(request.costs, inputs.area, columns)
-            states[state] = inputs._replace(given=replace(inputs.given, costs=skim.costs))
-            files.append(skim)
-    require_columns(scenario.columns, *files)
+        flows = files.flows(scenario.base_flows, "The base flows", zeros=False)
+    for state, request in {"base": scenario.base, "future": scenario.future}.items():
+        with _errors_in(state):
+            inputs = read_inputs(replace(request, costs=None))
+            refuse_empty_counts(inputs)
+            costs = None if request.costs is None else files.costs(request.costs, inputs.area)
+        states[state] = inputs._replace(given=replace(inputs.given, costs=costs))
+    files.check_columns()
     return Comparison.of(**states), flows
 
 

@@ -125,5 +125,5 @@ def describe(label: dict[str, Any]) -> str:
                 lines.append(f"As {side}, these zones {sign} most: {listed}")
     lines += [f"Base: {label['base']}. Model: {label['model']}.", *label["assumptions"], label["scope"]]
     if label["synthetic"]:
-        lines.append("The zones or the fit are synthetic, so these flows are too.")
+        lines.append("An input or the fit is synthetic, so these flows are too.")
     return "\n".join(lines)

@@ -1,10 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import odpipe
-from odpipe.commands.app import app
 from odpipe.errors import InputError
 from odpipe.geometry import distances_m
 from tests.generation.town import BOTH, as_points, changed, matrix, pairs, town
@@ -263,7 +261,12 @@ def test_ids_that_lost_their_zeros_are_the_same_zones():
         (ZONES, {"base_flows": SPARSE, **BOTH}, "not the sum of the zone's base flows"),
         (ZONES, {"base_flows": SPARSE, "diagonal": False}, "--no-diagonal rules out"),
         (ZONES, {"external": True, "jobs": False}, "--external needs"),
-        (ZONES, {"columns": "a,b,c"}, "--base-flows"),
+        (ZONES, {"columns": "a,b,c"}, "flows or costs, and there is none"),
+        (
+            ZONES,
+            {"base_flows": COUNTED.query("origin != destination"), "external": True},
+            "nobody who works in their own zone",
+        ),
     ],
 )
 def test_what_cannot_be_compared_is_refused(future, options, message):
@@ -271,15 +274,8 @@ def test_what_cannot_be_compared_is_refused(future, options, message):
         odpipe.scenario(ZONES, future, **options)
 
 
-def test_the_command_says_who_gains_and_loses_and_spares_its_inputs(tmp_path):
-    ZONES.to_csv(tmp_path / "now.csv", index=False)
-    changed(ZONES, 4, jobs=ZONES["jobs"][4] + 5000).to_csv(tmp_path / "plan.csv", index=False)
-    odpipe.generate(ZONES).to_csv(tmp_path / "base.csv", index=False)
-    now, plan, base, out = (str(tmp_path / f"{name}.csv") for name in ("now", "plan", "base", "out"))
-    result = CliRunner().invoke(app, ["scenario", now, plan, "--base-flows", base, "-o", out])
-    assert "As workplaces, these zones gain most: 0005 (+" in result.output
-    assert "As workplaces, these zones lose most: " in result.output
-    assert list(pd.read_csv(out)) == ["origin", "destination", "base", "flow", "change"]
-    for source in (plan, base):
-        refused = CliRunner().invoke(app, ["scenario", now, plan, "--base-flows", base, "-o", source])
-        assert "overwrite an input" in str(refused.exception)
+def test_synthetic_base_flows_make_a_synthetic_scenario():
+    made_up = COUNTED.copy()
+    made_up.attrs["synthetic"] = True
+    assert odpipe.scenario(ZONES, ZONES, base_flows=made_up).attrs["synthetic"]
+    assert not odpipe.scenario(ZONES, ZONES, base_flows=COUNTED).attrs["synthetic"]

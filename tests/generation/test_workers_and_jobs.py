@@ -1,12 +1,8 @@
-import geopandas as gpd
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import odpipe
-from odpipe.commands.app import app
 from odpipe.errors import InputError
 from tests.generation.town import BOTH, changed, matrix, town
 
@@ -57,21 +53,8 @@ def test_the_external_zone_completes_every_count(given, integer):
     np.testing.assert_array_equal(whole[:-1, :-1], matrix(inside, TOWN))
 
 
-def test_every_format_and_the_map_take_the_external_zone(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    TOWN.assign(zone=range(101, 113)).to_file("zones.geojson")
-    commands = [f"generate zones.geojson --external -o flows.{suffix}" for suffix in ("csv", "omx", "gpkg")]
-    for command in (*commands, "map zones.geojson flows.csv -o map.html"):
-        result = CliRunner().invoke(app, command)
-        assert result.exit_code == 0, result.output
-    with h5py.File("flows.omx") as file:
-        assert file["lookup/main_index"][:].tolist() == list(range(101, 114))
-        assert file["lookup/zone"][-1] == b"external"
-    assert len(gpd.read_file("flows.gpkg")) == 144
-
-
 def test_a_few_empty_counts_are_estimated_with_a_warning():
-    with pytest.warns(UserWarning, match="1 cells of 'jobs' are empty"):
+    with pytest.warns(UserWarning, match="Empty cells of 'jobs' got the median"):
         flows = odpipe.generate(changed(TOWN, 3, jobs=None))
     assert matrix(flows, TOWN)[:, 3].sum() > 100
 
@@ -89,7 +72,7 @@ def test_one_zone_may_have_more_workers_than_residents():
         (TOWN, {"external": True, "jobs": False}, "--external needs each zone's workers and jobs"),
         (TOWN, {"external": True, "diagonal": False}, "Leave out --no-diagonal"),
         (changed(TOWN, 2, zone="external"), {"external": True}, "has a zone 'external'"),
-        (TOWN, {"counts": "trips"}, "--counts is 'trips'"),
+        (TOWN, {"counts": "trips"}, "--counts is 'trips'. Give one of jobs, people"),
     ],
 )
 def test_impossible_counts_are_refused(zones, options, message):
