@@ -5,16 +5,24 @@ from typing import Annotated
 
 import typer
 
-from odpipe.commands.zone_options import Columns, Crs, Id, Lat, Layer, Lon, text_option
+from odpipe.commands.options import Columns, Crs, Id, Lat, Layer, Lon, text_option
 
 
 def export(
     zones: Annotated[Path, typer.Argument(help="Polygons or points, as for `generate`.")],
     flows: Annotated[Path, typer.Argument(help="Pairs or a matrix, in any format that odpipe reads.")],
     output: Annotated[
-        Path, typer.Option("--output", "-o", help=".parquet, .csv, .omx, .gpkg, .geojson, or .xml for SUMO.")
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            help="The file to write: .parquet, .csv, .omx, .gpkg or .geojson, or .xml for SUMO.",
+        ),
     ],
-    format: Annotated[str | None, text_option("square for a CSV matrix, or sumo.", "NAME")] = None,
+    format: Annotated[
+        str | None,
+        text_option("Give square for a CSV matrix, or sumo. By default the extension chooses.", "NAME"),
+    ] = None,
     network: Annotated[
         Path | None, text_option("SUMO: the .net.xml file whose edges the zones get.", "FILE")
     ] = None,

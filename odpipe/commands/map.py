@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from odpipe.commands.zone_options import Columns, Crs, Id, Lat, Layer, Lon, Table
+from odpipe.commands.options import Columns, Crs, Id, Lat, Layer, Lon, Table
 from odpipe.errors import InputError
 
 if TYPE_CHECKING:

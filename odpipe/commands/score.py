@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from odpipe.commands.zone_options import Columns, text_option
+from odpipe.commands.options import Columns, text_option
 from odpipe.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,11 +18,13 @@ def score(
     truth: Annotated[
         Path,
         typer.Argument(
-            help="Flows, long or square: CSV, XLSX, Parquet or OMX. Or, alone, a folder of predictions with "
-            "a file for each of the benchmark's areas."
+            help="The true flows, as pairs or as a matrix. Or, without PREDICTION, a folder of predictions "
+            "with a file for each of the benchmark's areas."
         ),
     ],
-    prediction: Annotated[Path | None, typer.Argument(help="Flows. An absent pair is 0.")] = None,
+    prediction: Annotated[
+        Path | None, typer.Argument(help="The flows to score. An absent pair is 0.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with the keys of table.csv.")] = False,
     diagonal: Annotated[bool, typer.Option(help="Count flows inside a zone, or zero them in both.")] = True,
     columns: Columns = None,
@@ -30,7 +32,9 @@ def score(
         str | None, text_option("For a folder: test (the default) or validation.", "PART")
     ] = None,
     name: Annotated[str | None, text_option("For a folder: the name of its row.", "TEXT")] = None,
-    dataset: Annotated[str | None, text_option("For a folder: instead of ODPIPE_DATASET.", "NAME")] = None,
+    dataset: Annotated[
+        str | None, text_option("For a folder: the dataset, instead of ODPIPE_DATASET.", "NAME")
+    ] = None,
 ) -> None:
     """Compare two flow tables with the benchmark's metrics, or rank a folder of predictions."""
     options: dict[str, Any] = {"part": part, "name": name, "dataset": dataset}
@@ -50,7 +54,8 @@ def score(
         print(json.dumps({key: None if math.isnan(value) else value for key, value in scores.items()}))
         return
     for key, value in scores.items():
-        print(f"{key:<12} {'undefined: all true cells are equal' if math.isnan(value) else f'{value:.4f}'}")
+        shown = "undefined: all true cells are equal" if math.isnan(value) else f"{value:.4f}"
+        print(f"{key:<12} {shown}")
 
 
 def _print_ranking(table: "pd.DataFrame", *, as_json: bool) -> None:

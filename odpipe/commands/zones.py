@@ -5,14 +5,16 @@ from typing import Annotated
 
 import typer
 
-from odpipe.commands.zone_options import Crs, Layer, text_option
+from odpipe.commands.options import READING, Crs, Layer, text_option
 
 
 def zones(
     boundary: Annotated[
         Path, typer.Argument(help="Polygons: the area to fill with cells, or zones to keep.")
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", help=".gpkg, .geojson, .parquet or .csv.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The file of zones: .gpkg, .geojson, .parquet or .csv.")
+    ],
     grid: Annotated[float | None, text_option("Make squares of this side.", "METRES")] = None,
     h3: Annotated[
         int | None, text_option("Make H3 cells; at 8, each has about 0.7 km².", "RESOLUTION")
@@ -22,12 +24,15 @@ def zones(
         text_option("A raster of people per pixel, or polygons or points with residents.", "FILE"),
     ] = None,
     population_column: Annotated[
-        str | None, text_option("The residents in that file, if the column is not named population.")
+        str | None, text_option("The column of residents in that file, if it is not named population.")
     ] = None,
     osm: Annotated[
         Path | None, text_option("Count points of interest in this OpenStreetMap file.", "EXTRACT")
     ] = None,
-    id: Annotated[str | None, text_option("The ids of zones to keep. Default: zone, or else 1 to N.")] = None,
+    id: Annotated[
+        str | None,
+        text_option("The column of ids of the zones to keep. Default: zone, or else 1 to N.", panel=READING),
+    ] = None,
     crs: Crs = None,
     layer: Layer = None,
 ) -> None:

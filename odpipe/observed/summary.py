@@ -60,9 +60,8 @@ def _account(sums: Sums, zones: int) -> tuple[dict[str, int], list[str]]:
         "jobs_elsewhere": ~lives & ~works,
     }
     figures = {"zones": zones, "jobs_read": int(jobs.sum())}
-    figures |= {name: int(jobs[part].sum()) for name, part in parts.items()} | {
-        "jobs_unplaced": sums.unplaced
-    }
+    figures |= {name: int(jobs[part].sum()) for name, part in parts.items()}
+    figures["jobs_unplaced"] = sums.unplaced
     warnings = []
     if sums.unplaced:
         warnings.append(
@@ -101,7 +100,7 @@ def describe(label: Label) -> str:
     else:
         leaving = f"{outward:,} jobs elsewhere in {states}, and those in other states, which were not read."
     lines = [
-        f"{within:,} jobs with home and work in {figures['zones']:,} zone{'s' * (figures['zones'] > 1)}.",
+        f"{within:,} jobs with home and work in {_zones(label)}.",
         f"Observed: {label['lodes_version']}, {label['year']}, {label['job_type']}, in {states}.",
         f"Commuting in: {inward:,} jobs, {_share(inward, within)} of all in the zones.",
         f"Commuting out: {leaving}",
@@ -111,6 +110,17 @@ def describe(label: Label) -> str:
         *(["These flows are synthetic: they come from the sample."] if label["synthetic"] else []),
     ]
     return "\n".join(lines)
+
+
+def describe_zones(label: Label) -> str:
+    """A line about the file of zones that has this label."""
+    source = "the synthetic sample" if label["synthetic"] else f"LODES {label['year']}"
+    return f"{_zones(label)} with workers and jobs from {source}, which include those that cross the edge."
+
+
+def _zones(label: Label) -> str:
+    count = label["figures"]["zones"]
+    return f"{count:,} zone{'s' * (count > 1)}"
 
 
 def _share(crossing: int, within: int) -> str:

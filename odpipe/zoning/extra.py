@@ -13,5 +13,6 @@ def zones_extra(feature: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError:
         raise SettingError(
-            f"{feature} needs odpipe's zones extra. Run `pip install '.[zones]'` in the repository."
+            f"{feature} needs the extra odpipe[zones]. Repeat the `pip install` that gave you odpipe, with "
+            "[zones] after its name."
         ) from None

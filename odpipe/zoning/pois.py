@@ -16,7 +16,7 @@ from odpipe.zoning.extent import check_extent
 
 
 def poi_counts(zones: Shapes, extract: Path) -> pd.DataFrame:
-    """A row a polygon on WGS 84, and a column a category, counted as the pipeline counts them."""
+    """Counts as the pipeline makes them: a row for each polygon on WGS 84, a column for each category."""
     try:
         with osmium.io.Reader(extract, osmium.osm.NOTHING) as reader:
             box = reader.header().box()

@@ -12,5 +12,5 @@ def test_the_version_is_that_of_the_package():
     assert (result.exit_code, result.output) == (0, f"odpipe {declared}\n")
 
 
-def test_the_help_still_says_what_odpipe_is_for():
+def test_the_help_says_what_odpipe_is_for():
     assert "Build, benchmark and generate" in CliRunner().invoke(app, ["--help"]).output

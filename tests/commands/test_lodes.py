@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import geopandas as gpd
 import h5py
 import pandas as pd
 import pytest
@@ -43,6 +44,15 @@ def test_an_omx_file_has_a_matrix_for_each_segment_and_can_be_written_again():
         zones = [zone.decode() for zone in file["lookup/zone"]]
         assert zones == ["a", "b", "external:09", "external:25", "external:44", "external:46"]
         assert file["data/flow"][0].tolist() == file["data/se02"][0].tolist() == [1, 6, 0, 2048, 0, 0]
+
+
+def test_the_zones_can_be_written_alone_but_something_must_be(tmp_path):
+    with pytest.raises(InputError, match="with -o, or one for the zones with --zones-output"):
+        lodes("taz.gpkg --id taz")
+    result = lodes("taz.gpkg --id taz --zones-output jobs.gpkg")
+    assert result.stdout.startswith("Wrote jobs.gpkg: 2 zones with workers and jobs from LODES 2018")
+    assert gpd.read_file("jobs.gpkg")["jobs"].tolist() == [1 + 16 + 64, 6 + 128]
+    assert {path.name for path in tmp_path.iterdir() if path.is_file()} == {"taz.gpkg", "jobs.gpkg"}
 
 
 @pytest.mark.parametrize("name", ["hbw.omx", "hbw.csv", "hbw.parquet"])
