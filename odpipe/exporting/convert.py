@@ -146,5 +146,6 @@ def _values(table: FlowTable, label: Label) -> dict[str, Floats | Integers]:
 
 
 def _whole_if_so(values: Floats) -> Floats | Integers:
+    """Counts stay integers, as far as a float holds them exactly."""
     whole = (values == np.floor(values)).all() and np.abs(values).max(initial=0) < 2**53
     return values.astype(np.int64) if whole else values

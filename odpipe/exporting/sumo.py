@@ -4,9 +4,9 @@ import json
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from html import escape
 from pathlib import Path
 from typing import NamedTuple, Self
-from xml.sax.saxutils import quoteattr
 
 import numpy as np
 import pandas as pd
@@ -146,10 +146,10 @@ def _taz_lines(
     yield "<additional>"
     for zone in np.flatnonzero(served).tolist():
         name = re.sub(r"[\x00-\x1f]", " ", zones[zone])
-        yield f'    <taz id="{ids[zone]}" name={quoteattr(name)}{_shape(shapes[zone], decimals)}>'
+        yield f'    <taz id="{ids[zone]}" name="{escape(name)}"{_shape(shapes[zone], decimals)}>'
         for edge, weight in edges[zone].items():
             for end in ("tazSource", "tazSink"):
-                yield f'        <{end} id={quoteattr(edge)} weight="{weight:.2f}"/>'
+                yield f'        <{end} id="{escape(edge)}" weight="{weight:.2f}"/>'
         yield "    </taz>"
     yield "</additional>"
 

@@ -8,8 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyproj
 import shapely
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from odpipe.area import Floats, Integers
 from odpipe.geometry import Shapes
@@ -113,9 +111,13 @@ class _Network:
 
     def largest_component(self) -> list[str]:
         """A trip from any other edge may have no route, and one such trip stops SUMO."""
+        # Imported here, so that exports without a network start sooner.
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
         position = {edge: number for number, edge in enumerate(self.shapes)}
         turns = np.array([position[edge] for turn in self._turns for edge in turn], np.intp).reshape(-1, 2)
-        graph = sparse.coo_array((np.ones(len(turns)), turns.T), shape=(len(position),) * 2)
+        graph = coo_array((np.ones(len(turns)), turns.T), shape=(len(position),) * 2)
         _, component = connected_components(graph, connection="strong")
         largest = np.bincount(component).argmax()
         return [edge for edge, number in zip(position, component, strict=True) if number == largest]

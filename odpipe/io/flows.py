@@ -37,6 +37,7 @@ _WEIGHTS = Values(
 _WEIGHT_STEMS = "(?i)weight|wgh?t|^wt|wt$|expan|expf|factor|faktor|gew|poids|peso|pond"
 # Columns of numbers that are no flows: LODES has the first.
 _NOT_VALUES = ("createdate", "year", "fid", "id")
+# What a file holds if its label lists no columns, like the labels of the first release.
 _FIRST_RELEASE_COLUMNS = ("flow", "low", "high")
 
 
@@ -67,6 +68,7 @@ class FlowTable(NamedTuple):
 
     @property
     def zones(self) -> pd.Index:
+        """The sorted ids of either end. Spellings of one id count once."""
         return distinct_zones([self.origin.categories, self.destination.categories])
 
     @property
@@ -92,7 +94,7 @@ class FlowTable(NamedTuple):
     def positions(self, zones: Collection[str]) -> tuple[Integers, Integers]:
         """Where each row's origin and destination stand in `zones`; -1 where they do not."""
         origin, destination = (
-            match_ids(end.categories, zones).take(end.codes) for end in (self.origin, self.destination)
+            match_ids(end.categories, zones)[end.codes] for end in (self.origin, self.destination)
         )
         return origin, destination
 
@@ -137,7 +139,7 @@ def read_flows(
 def read_survey(
     source: FlowSource, name: str, *, columns: Columns = None, or_usual: bool = False
 ) -> FlowTable:
-    """A row a respondent, so pairs repeat. The flow is the respondent's weight, or else 1."""
+    """A row for each respondent, so pairs repeat. The flow is the respondent's weight, or else 1."""
     table, naming = read_pairs(source, name, _WEIGHTS, columns, or_usual=or_usual, zeros=False)
     origin, destination = read_ends(table)
     if table.find("flow") is not None:

@@ -16,6 +16,8 @@ def spell_ids(values: pd.Series | pd.Index) -> pd.Series:
     """A column's distinct values as text, less what a number format added. An empty cell gives ""."""
     plain = isinstance(values.dtype, pd.StringDtype) or pd.api.types.is_integer_dtype(values)
     text = _series(values.astype("str") if plain else list(map(_as_text, values))).fillna("")
+    if text.str.isdecimal().all():
+        return text
     # Accents and spaces come in several forms that look the same.
     text = _normalized(text, "NFC").str.replace("[\u00a0\u202f]", " ", regex=True).str.strip()
     if (exponent := is_rounded(text)).any():

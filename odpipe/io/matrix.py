@@ -17,7 +17,7 @@ _CELLS_PER_BLOCK = 1 << 20
 # Above this many zones, ids as plain text would take four times the memory of the flows.
 _TEXT_ID_ZONES = 5000
 
-Columns: TypeAlias = Mapping[str, NDArray[Any]]
+ValueColumns: TypeAlias = Mapping[str, NDArray[Any]]
 
 
 class Rows(NamedTuple):
@@ -25,7 +25,7 @@ class Rows(NamedTuple):
 
     origin: Integers
     destination: Integers
-    values: Columns
+    values: ValueColumns
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Flows:
     zones: tuple[str, ...]
     lon: Floats
     lat: Floats
-    values: Columns
+    values: ValueColumns
     observed: Flags | None = None
     integer: bool = False
     intervals: Callable[[Integers, Integers], tuple[Floats, Floats]] | None = None
@@ -61,20 +61,22 @@ class Flows:
         lat: Floats,
         origin: Integers,
         destination: Integers,
-        values: Columns,
+        values: ValueColumns,
         label: dict[str, Any],
     ) -> Self:
         """Sparse flows from positions in `zones`, in any order. The rows of a repeated pair are added up."""
-        pair = origin.astype(np.int64) * len(zones) + destination
+        origin, destination = origin.astype(np.int32, copy=False), destination.astype(np.int32, copy=False)
+        pair = np.multiply(origin, len(zones), dtype=np.int64)
+        pair += destination
         if (pair[1:] <= pair[:-1]).any():
-            order = np.argsort(pair)
+            # Files are mostly sorted in some way of their own, and the stable sort uses their runs.
+            order = np.argsort(pair, kind="stable")
             pair, values = pair[order], {name: column[order] for name, column in values.items()}
             if not (first := np.r_[True, pair[1:] != pair[:-1]]).all():
                 order, starts = order[first], np.flatnonzero(first)
                 values = {name: np.add.reduceat(column, starts) for name, column in values.items()}
             origin, destination = origin[order], destination[order]
-        pairs = origin.astype(np.int32, copy=False), destination.astype(np.int32, copy=False)
-        return cls(tuple(zones), lon, lat, values, label=label, pairs=pairs)
+        return cls(tuple(zones), lon, lat, values, label=label, pairs=(origin, destination))
 
     @property
     def matrix(self) -> Floats:
@@ -83,6 +85,7 @@ class Flows:
 
     @property
     def columns(self) -> tuple[str, ...]:
+        """The names of the values that are written, with any interval's."""
         return (*self.values, "low", "high") if self.intervals else tuple(self.values)
 
     def rows(self) -> Iterator[Rows]:
@@ -100,7 +103,7 @@ class Flows:
             origin += piece.start
             yield Rows(origin, destination, self._cells(origin, destination))
 
-    def block(self, origins: Integers, destinations: Integers) -> Columns:
+    def block(self, origins: Integers, destinations: Integers) -> ValueColumns:
         """Each column as a dense matrix of some origins and all destinations, in the order given."""
         if not self.pairs:
             return self._cells(origins[:, None], destinations)
@@ -130,13 +133,14 @@ class Flows:
             yield pa.record_batch({"origin": origin, "destination": destination, **values})
 
     def frame(self) -> pd.DataFrame:
+        """`rows` as `origin`, `destination` and the `columns`, with the label in `attrs`."""
         frame = pa.Table.from_batches(self.batches()).to_pandas(self_destruct=True, split_blocks=True)
         if len(self.zones) <= _TEXT_ID_ZONES:
             frame = frame.astype({"origin": "str", "destination": "str"}).copy()
         frame.attrs = self.label
         return frame
 
-    def _cells(self, origin: Integers, destination: Integers) -> Columns:
+    def _cells(self, origin: Integers, destination: Integers) -> ValueColumns:
         """Dense flows' `columns` for the pairs of two arrays that broadcast against each other."""
         values = {name: matrix[origin, destination] for name, matrix in self.values.items()}
         if self.intervals:

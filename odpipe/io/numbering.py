@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from odpipe.area import Integers
-from odpipe.io.flows import EXTERNAL
+from odpipe.io.ends import EXTERNAL
 
 # Transport models keep zone numbers in 32 bits.
 _NUMBER = re.compile(r"\+?0*([0-9]{1,9})(?:[.,]0+)?")

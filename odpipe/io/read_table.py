@@ -95,7 +95,9 @@ def _read_file(
     elif suffix in PARQUET_SUFFIXES:
         refuse_past(max_zones, pq.read_metadata(path).num_rows, path)
         ids = [name for name in pq.read_schema(path).names if header_key(name) in repeated]
-        frame = pq.read_table(path, read_dictionary=ids).to_pandas(ignore_metadata=True)
+        # `pq.read_table` would load Arrow's datasets, and take twice as long.
+        with pq.ParquetFile(path, read_dictionary=ids) as file:
+            frame = file.read().to_pandas(ignore_metadata=True)
     else:
         refuse_long_text(path, max_zones)
         return read_text(path, expected, repeated)

@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 
 import geopandas as gpd
-import pyogrio
 
 from odpipe.io.labels import Label
 
@@ -14,6 +13,8 @@ def write_layer(
     frame: gpd.GeoDataFrame, label: Label, path: Path, layer: str, kind: str | None = None
 ) -> None:
     """`kind` is the type of geometry, which an empty frame cannot show."""
+    import pyogrio
+
     geojson = path.suffix.lower() == ".geojson"
     options = {"DESCRIPTION": json.dumps(label), **({"COORDINATE_PRECISION": 7} if geojson else {})}
     # Some GIS programs open no layer that mixes polygons and multipolygons.
