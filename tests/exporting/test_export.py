@@ -6,18 +6,8 @@ import odpipe
 from odpipe.errors import InputError
 from odpipe.io import exports
 from odpipe.io.labels import read_label
+from tests.exporting.inputs import FLOWS, ZONES
 from tests.generation.town import town
-from tests.support import run
-
-ZONES = pd.DataFrame({"zone": ["10", "2", "=x", "7"], "lon": [7.40, 7.41, 7.42, 7.43], "lat": 43.73})
-FLOWS = pd.DataFrame(
-    {
-        "origin": ["10", "10", "2", "=x", "external:09"],
-        "destination": ["10", "2", "=x", "10", "2"],
-        "flow": [5, 1.5, 3, 2, 8],
-        "se01": [1, 0, 2, 2, 4],
-    }
-)
 
 
 @pytest.mark.parametrize("suffix", [".parquet", ".csv", ".omx"])
@@ -139,15 +129,3 @@ def test_a_column_that_is_partly_numbers_is_left_out(tmp_path, caplog, cells):
 def test_flows_of_other_zones_are_refused(tmp_path):
     with pytest.raises(InputError, match="'10' is not a zone"):
         odpipe.export(ZONES[1:], FLOWS, tmp_path / "a.csv")
-
-
-def test_the_command_converts_but_not_over_its_input(tmp_path):
-    ZONES.to_csv(zones := tmp_path / "zones.csv", index=False)
-    FLOWS.to_csv(flows := tmp_path / "flows.csv", index=False)
-    result = run("odpipe", "export", zones, flows, "-o", tmp_path / "flows.omx")
-    assert "20 commuters in 5 pairs of 5 zones. Columns: flow, se01." in result.stdout
-    assert "2 of the 5 zones had to be renumbered" in result.stderr
-    assert result.stderr.startswith("Warning: ")
-    assert result.stderr.count("Warning") == 1
-    with pytest.raises(InputError, match="overwrite an input"):
-        odpipe.export(zones, flows, flows, format="square")

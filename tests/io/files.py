@@ -7,10 +7,13 @@ import numpy as np
 import openpyxl
 import pandas as pd
 
+from odpipe.io.flows import read_flows
+
 IDS = ["101", "102", "205", "310"]
+NUMBERS = list(map(int, IDS))
 ZONES = pd.DataFrame(
     {
-        "zone": list(map(int, IDS)),
+        "zone": NUMBERS,
         "lon": [-93.27, -93.24, -93.3, -93.21],
         "lat": [44.98, 44.96, 44.95, 44.99],
         "population": [2400, 5100, 3800, 850],
@@ -58,3 +61,10 @@ def write_omx(name, lookups, **matrices):
             for key, values in arrays.items():
                 file[f"{group}/{key}"] = values
     return name
+
+
+def matrix_of(source, ids=IDS, **options):
+    flows = read_flows(source, "The flows", **options)
+    matrix = np.zeros((len(ids), len(ids)))
+    matrix[flows.locate(ids, "the zones")] = flows.flow
+    return matrix.tolist()

@@ -93,8 +93,13 @@ def test_omx_keeps_the_numbers_of_numbered_zones_and_names_the_others(tmp_path, 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_no_flows_at_all_can_be_written(tmp_path, suffix):
-    write_flows(make_flows(Request(TOWN, total=0)), tmp_path / f"flows{suffix}")
-    assert (tmp_path / f"flows{suffix}").stat().st_size
+    write_flows(make_flows(Request(TOWN, total=0)), path := tmp_path / f"flows{suffix}")
+    assert read_label(path)["figures"]["commuters"] == 0
+    if suffix == ".omx":
+        with h5py.File(path) as file:
+            np.testing.assert_array_equal(file["data/flow"], np.zeros((12, 12)))
+    else:
+        assert read(path)[0].empty
 
 
 def test_csv_ids_never_run_as_formulas_and_come_back_unchanged(tmp_path):

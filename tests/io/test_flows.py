@@ -1,86 +1,23 @@
-import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 
 from odpipe.errors import InputError
 from odpipe.io.flows import read_flows, read_survey
-from odpipe.io.ids import distinct_zones, match_ids
-from odpipe.io.skims import read_skim
-from tests.io.files import FLOWS, IDS, MATRIX, SQUARE, rows_of, write_book, write_csv, write_omx, write_text
+from tests.io.files import (
+    FLOWS,
+    MATRIX,
+    NUMBERS,
+    matrix_of,
+    rows_of,
+    write_book,
+    write_csv,
+    write_omx,
+    write_text,
+)
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
-NUMBERS = list(map(int, IDS))
-BODY = rows_of(SQUARE.reset_index())[1:]
-TRANSPOSED = rows_of(SQUARE.T.reset_index())[1:]
 PIVOT = FLOWS.pivot_table("flow", "origin", "destination", "sum", margins=True)
-
-
-def matrix_of(source, ids=IDS, **options):
-    flows = read_flows(source, "The flows", **options)
-    matrix = np.zeros((len(ids), len(ids)))
-    matrix[flows.locate(ids, "the zones")] = flows.flow
-    return matrix.tolist()
-
-
-def with_sums(column, row):
-    body = [[*cells, sum(cells[1:])] for cells in BODY]
-    return [["", *NUMBERS, column], *body, [row, *np.sum(body, axis=0)[1:].tolist()]]
-
-
-SQUARES = {
-    "empty corner": [["", *NUMBERS], *BODY],
-    "0 in the corner": [[0, *NUMBERS], *BODY],
-    "title and note": [["Trips by zone"], [], ["zone", *NUMBERS], *BODY, [], ["Source: a survey"]],
-    "totals": with_sums("Total", "Total"),
-    "trip ends": with_sums("Productions", "Attractions"),
-    "totals in Polish": with_sums("Razem", "Razem"),
-    "pivot table": [["Sum of flow", "Column Labels"], *with_sums("Grand Total", "Grand Total")],
-    "names": [["zone", "name", *NUMBERS], *([row[0], "Mill End", *row[1:]] for row in BODY)],
-    "names first": [["name", "zone", *NUMBERS], *(["Mill End", *row] for row in BODY)],
-    "names below the header": [["zone", *NUMBERS], ["", "Mill End", "Quay", "Ward 3", "Hill"], *BODY],
-    "empty cells": [["", *NUMBERS], *([cell or "" for cell in row] for row in BODY)],
-    "dashes": [["", *NUMBERS], *([cell or " -   " for cell in row] for row in BODY)],
-    "other order": [["", *NUMBERS[::-1]], *([row[0], *row[:0:-1]] for row in BODY)],
-    "from and to": [["From", "To"], ["", *NUMBERS], *BODY],
-    "captions": [
-        ["", "", "Destination"],
-        ["", "", *NUMBERS],
-        *(["Origin" * (row is BODY[0]), *row] for row in BODY),
-    ],
-    "a title is no caption": [["", "Home-based trips"], ["", *NUMBERS], *BODY],
-    "caption above the corner": [["", "Origin"], ["", "", *NUMBERS], *(["", *row] for row in BODY)],
-    "to/from": [["to/from", *NUMBERS], *TRANSPOSED],
-    "origins on top": [["", "Place of residence"], ["", *NUMBERS], *TRANSPOSED],
-    "destinations at the side": [
-        ["", "", *NUMBERS],
-        *(["To" * (row is TRANSPOSED[0]), *row] for row in TRANSPOSED),
-    ],
-}
-
-
-@pytest.mark.parametrize("rows", SQUARES.values(), ids=SQUARES)
-def test_square_matrices_as_planners_lay_them_out(rows):
-    text = "\n".join(",".join(map(str, row)) for row in rows)
-    assert matrix_of(write_text("flows.csv", text)) == MATRIX.tolist()
-    assert matrix_of(write_book("flows.xlsx", rows)) == MATRIX.tolist()
-
-
-@pytest.mark.parametrize("ids", [[1, 2, 3, 4], [0, 1, 2, 3], [4, 3, 2, 1], list("DOIJ")])
-def test_a_square_frame_is_never_read_by_its_row_numbers(ids):
-    square, text = pd.DataFrame(MATRIX, ids, ids), list(map(str, ids))
-    square.assign(Total=square.sum(axis=1)).to_csv("flows.csv")
-    square.set_axis(text).set_axis(text, axis=1).to_parquet("flows.parquet")
-    for source in (
-        "flows.csv",
-        "flows.parquet",
-        pd.read_csv("flows.csv"),
-        pd.read_csv("flows.csv", index_col=0),
-    ):
-        assert matrix_of(source, text) == MATRIX.tolist()
 
 
 def test_what_pandas_makes_of_flows():
@@ -89,11 +26,6 @@ def test_what_pandas_makes_of_flows():
     PIVOT.to_excel("pivot.xlsx")
     for source in ("merged.xlsx", "indexed.csv", "pivot.xlsx", PIVOT, PIVOT.T):
         assert matrix_of(source) == MATRIX.tolist()
-
-
-@given(arrays(np.int64, (4, 4), elements=st.integers(0, 3)))
-def test_any_numbered_matrix_is_read_back(matrix):
-    assert matrix_of(pd.DataFrame(matrix, IDS, IDS)) == matrix.tolist()
 
 
 @pytest.mark.parametrize(
@@ -137,39 +69,6 @@ def test_a_part_names_a_sheet_a_column_or_a_matrix():
             matrix_of(name)
 
 
-def test_the_lookups_of_omx():
-    assert matrix_of(write_omx("bare.omx", {}, trips=MATRIX), list("1234")) == MATRIX.tolist()
-    write_omx("two.omx", {"taz": NUMBERS, "node": [4, 3, 2, 1]}, trips=MATRIX)
-    with pytest.raises(InputError, match="has the lookups"):
-        matrix_of("two.omx")
-    assert matrix_of("two.omx", columns="taz,taz,trips") == MATRIX.tolist()
-
-
-@pytest.mark.parametrize(
-    ("lookups", "columns"),
-    [
-        ({"zone": np.c_[NUMBERS], "year": 2020}, None),
-        ({"taz": NUMBERS, "cordon": [np.nan, 1, 1, 2], "note": [b""] * 4}, None),
-        ({"zone": [1, 2, 3, 4], "TAZ": NUMBERS}, "taz,taz,trips"),
-    ],
-)
-def test_odd_lookups_beside_the_ids(lookups, columns):
-    assert matrix_of(write_omx("odd.omx", lookups, trips=MATRIX), columns=columns) == MATRIX.tolist()
-
-
-def test_rows_and_columns_may_have_their_own_lookups():
-    write_omx("own.omx", {"o": NUMBERS, "d": NUMBERS[::-1]}, trips=MATRIX[:, ::-1])
-    assert matrix_of("own.omx", columns="o,d,trips") == MATRIX.tolist()
-    assert read_skim("own.omx", IDS, columns="o,d").costs.tolist() == MATRIX.tolist()
-
-
-def test_a_faulty_lookup_never_passes_in_silence(caplog):
-    read_flows(write_omx("short.omx", {"zone": NUMBERS[1:]}, trips=MATRIX), "The flows")
-    assert "so they are 1 to N" in caplog.text
-    with pytest.raises(InputError, match="the zone '1' twice"):
-        matrix_of(write_omx("twice.omx", {"zone": [1, 2, 3, 1]}, trips=MATRIX))
-
-
 @pytest.mark.parametrize("foot", [["", "", 880, ""], ["", "", "", "Total"]])
 def test_totals_without_an_id_are_left_out(foot, caplog):
     assert matrix_of(write_book("flows.xlsx", [*rows_of(FLOWS.assign(note="")), foot])) == MATRIX.tolist()
@@ -178,12 +77,6 @@ def test_totals_without_an_id_are_left_out(foot, caplog):
     assert matrix_of(write_book("flows.xlsx", [header, foot, *body])) == MATRIX.tolist()
     with pytest.raises(InputError, match="row 7: '' is empty"):
         matrix_of(write_book("flows.xlsx", [*rows_of(FLOWS), ["", "", 800]]))
-
-
-@pytest.mark.parametrize("delimiter", " ,\t")
-def test_a_matrix_as_r_writes_it(delimiter):
-    SQUARE.set_axis(IDS).set_axis(IDS, axis=1).to_csv("r.txt", sep=delimiter, index_label=False, quoting=2)
-    assert matrix_of("r.txt") == MATRIX.tolist()
 
 
 def test_frames_with_several_levels_get_a_message():
@@ -199,26 +92,6 @@ def test_a_survey_counts_rows_or_weights():
     assert read_survey(answers.assign(Weight=[2.5, 4]), "The survey").flow.tolist() == [2.5, 4]
     with pytest.raises(InputError, match="'wtperfin', which may hold weights"):
         read_survey(answers.assign(wtperfin=2), "The survey")
-
-
-def test_a_skim_in_any_layout_follows_the_zones():
-    long = SQUARE.rename_axis(index="from", columns="to").stack().reset_index(name="minutes")
-    SQUARE.to_csv("square.csv")
-    for source in (
-        "square.csv",
-        write_csv("long.csv", long),
-        write_omx("s.omx", {"taz": NUMBERS}, time=MATRIX),
-    ):
-        assert read_skim(source, ["0310", "0101"]).costs.tolist() == [[0, 30], [0, 90]]
-        with pytest.raises(InputError, match="no costs for the zone '7'"):
-            read_skim(source, ["101", "7"])
-
-
-def test_ids_match_across_spellings_unless_that_is_ambiguous():
-    zones = ["0101", "7", "07", "101.10", "O'Hare", "Mill End", "100"]
-    ids = ["101", "7", "007", "101.1", "O\u2019Hare", "MILL  END", "1", "100.0"]
-    assert match_ids(ids, zones).tolist() == [0, 1, -1, 3, 4, 5, -1, 6]
-    assert distinct_zones([["0101", "7", "07"], ["101", "7"]]).tolist() == ["0101", "07", "7"]
 
 
 @pytest.mark.parametrize(

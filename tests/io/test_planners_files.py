@@ -257,9 +257,10 @@ def test_zip_with_folder(name):
     Path("taz").mkdir()
     write_text("taz/readme.txt", "The zones of 2020")
     clean = POLYGONS if name.endswith("shp") else ZONES
-    clean.to_file("taz/taz.shp") if clean is POLYGONS else write_csv(
-        "taz/taz.csv", clean, sep=";", decimal=","
-    )
+    if clean is POLYGONS:
+        clean.to_file(f"taz/{name}")
+    else:
+        write_csv(f"taz/{name}", clean, sep=";", decimal=",")
     assert_zones(read_zones(shutil.make_archive("taz", "zip", ".", "taz")), clean)
 
 

@@ -76,7 +76,7 @@ def test_places_are_cut_to_the_area_and_leave_a_balance(mirror, tmp_path):
 
 
 def test_zones_without_a_boundary_are_written_as_points(tmp_path):
-    with pytest.warns(UserWarning, match="no aux|Written as points.*2 zones"):
+    with pytest.warns(UserWarning, match="Written as points.*2 zones"):
         lodes(area="44003", zones_output=tmp_path / "zones.parquet")
     assert gpd.read_parquet(tmp_path / "zones.parquet").geometry.x.tolist() == pytest.approx([-71.695, -71.6])
 

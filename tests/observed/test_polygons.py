@@ -1,13 +1,9 @@
 import geopandas as gpd
-import numpy as np
 import pytest
 import shapely
-from hypothesis import given
-from hypothesis import strategies as st
 
 from odpipe.errors import InputError, NotFoundError, SourceError
 from odpipe.observed.api import lodes
-from odpipe.observed.points_in_polygons import find_hits
 from odpipe.sources.state_outlines import read_outlines
 from tests.observed import border
 from tests.observed.border import IDS, JOBS, cells, kent, mirror_of, strips, write_jobs
@@ -96,7 +92,10 @@ def test_a_download_that_fails_its_check_leaves_no_flows_behind(mirror, damage):
     path = next(mirror.rglob("ri_od_main*"))
     checksum = path.with_suffix(".sha256sum")
     write_jobs(mirror_of(mirror, "RI"), [("west", "west", 99)])
-    path.write_bytes(path.read_bytes()[:-20]) if damage == "truncated" else checksum.write_text("0" * 64)
+    if damage == "truncated":
+        path.write_bytes(path.read_bytes()[:-20])
+    else:
+        checksum.write_text("0" * 64)
     with pytest.raises(SourceError, match=damage):
         lodes(kent())
     checksum.unlink(missing_ok=True)
@@ -206,15 +205,6 @@ def test_what_cannot_work_is_refused(zones, options, message):
 def test_a_year_without_data(options):
     with pytest.raises(NotFoundError, match=r"no data of 20.* for Rhode Island.*--year"):
         lodes(kent(), **options)
-
-
-@given(st.integers(0, 1000))
-def test_points_are_placed_as_a_spatial_join_places_them(seed):
-    rng = np.random.default_rng(seed)
-    x, y = rng.integers(0, 12, (2, 60)).astype(float)
-    polygons = shapely.convex_hull(shapely.multipoints(rng.integers(0, 12, (5, 6, 2))))
-    expected = np.nonzero(shapely.intersects(shapely.points(x, y)[:, None], polygons))
-    np.testing.assert_array_equal(find_hits(x, y, polygons), expected)
 
 
 @pytest.mark.parametrize(

@@ -136,5 +136,5 @@ def test_scores_leave_out_the_given_pairs(tiny, cache):
         assert row["rmse"] == pytest.approx(np.sqrt(np.mean((truth.flows - prediction)[cells] ** 2)))
 
 
-def test_smape():
+def test_smape_is_0_where_both_flows_are_and_at_most_2():
     assert smape(np.array([0.0, 0, 1, 3]), np.array([0.0, 5, 3, 1])) == pytest.approx((0 + 2 + 1 + 1) / 4)

@@ -112,7 +112,7 @@ def test_bad_settings_are_refused_before_any_work(settings, message):
         check_settings(load_settings(dataset="published", **settings))
 
 
-def test_masks():
+def test_a_mask_gives_at_most_half_the_pairs_and_a_larger_one_holds_the_smaller():
     area = make_area(20)
     area.flows[:15] = 0
     source, truth = Source([City.of(make_area(20, 1))]), City.of(area)
