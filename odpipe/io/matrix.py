@@ -134,9 +134,14 @@ class Flows:
 
     def frame(self) -> pd.DataFrame:
         """`rows` as `origin`, `destination` and the `columns`, with the label in `attrs`."""
-        frame = pa.Table.from_batches(self.batches()).to_pandas(self_destruct=True, split_blocks=True)
+        table = pa.Table.from_batches(self.batches())
         if len(self.zones) <= _TEXT_ID_ZONES:
-            frame = frame.astype({"origin": "str", "destination": "str"}).copy()
+            # pandas would turn categories into text by way of a Python object for each row.
+            for position, end in enumerate(("origin", "destination")):
+                table = table.set_column(position, end, table[end].cast(pa.large_string()))
+        frame = table.to_pandas(self_destruct=True, split_blocks=True)
+        # Arrow lends the columns of a single batch read-only, whereas it copies those of several.
+        frame = frame.copy() if len(frame) <= _CELLS_PER_BLOCK else frame
         frame.attrs = self.label
         return frame
 

@@ -231,3 +231,15 @@ def test_a_csvs_label_holds_for_that_very_file_only(tmp_path):
     assert read_label(path)["generated"]
     path.write_text("origin,destination,flow\na,b,1\n")
     assert read_label(path) == {}
+
+
+@pytest.mark.parametrize("size", [3, 6000])
+@pytest.mark.parametrize("rows", [2, 120])
+def test_the_returned_table_can_be_edited_without_changing_the_flows(size, rows):
+    place, (origin, destination) = np.zeros(size), np.divmod(np.arange(min(rows, size**2)), size)
+    values = {"flow": np.ones(len(origin))}
+    frame = Flows.from_pairs(
+        list(map(str, range(size))), place, place, origin, destination, values, {}
+    ).frame()
+    frame.loc[0, "flow"] = 7
+    assert (frame["flow"][0], values["flow"][0]) == (7, 1)

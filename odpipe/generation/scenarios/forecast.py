@@ -53,7 +53,9 @@ def forecast(model: Model[Any], comparison: Comparison, start: Base) -> Forecast
     free = np.full(len(base) - size, np.nan)
     # Growth that the whole area shares keeps the base's own pattern, and does not stop at the edge.
     shared = shared_growth(origins, destinations)
-    pivot = Pivot(base * max(shared, 1), before * max(shared, 1), after * shared)
+    before *= max(shared, 1)
+    after *= shared
+    pivot = Pivot(base * shared if shared > 1 else base, before, after)
     flows = pivot.balanced(np.r_[origins.wanted, free], np.r_[destinations.wanted, free])
     return Forecast(base, flows, changed, power)
 

@@ -24,7 +24,9 @@ def pivoted(base: Floats, before: Floats, after: Floats) -> Floats:
 
     Growth is added, so that what is empty can grow. Decline is in proportion, so that nothing turns negative.
     """
-    kept = np.divide(after, before, out=np.ones(np.shape(after)), where=after < before)
+    # Where `before` is 0, all is kept. A division with `where` is slower.
+    with np.errstate(all="ignore"):
+        kept = np.fmin(after / before, 1)
     moved: Floats = base * kept + np.maximum(after - before, 0)
     return moved
 
