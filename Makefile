@@ -4,8 +4,9 @@ INSTALLED := $(VENV)/.installed
 IN_VENV := . $(VENV)/bin/activate &&
 BENCH_DIR ?= data/bench
 BENCHMARK := dagster asset materialize --select benchmark_table
+WRITE_TABLES := python scripts/write_tables.py
 
-.PHONY: install demo paper results weights ui test test-slow lint bench
+.PHONY: install demo paper results accuracy weights ui test test-slow lint bench
 
 install: $(INSTALLED)
 
@@ -29,6 +30,19 @@ paper: install
 # Every run behind docs/results.md: about four hours of one core.
 results: install
 	$(IN_VENV) ODPIPE_DATASET=published ODPIPE_TRACKS=all $(BENCHMARK) && python scripts/results.py --fit
+	$(IN_VENV) $(WRITE_TABLES) -m scripts.headlines
+
+# Rewrites the other tables of accuracy. docs/accuracy.md says what it needs.
+accuracy: install
+	$(IN_VENV) set -e; \
+	$(WRITE_TABLES) benchmarks/generate_samples.py $(SAMPLES); \
+	$(WRITE_TABLES) benchmarks/scenario_accuracy.py $(LODES_FILE); \
+	for script in generate_accuracy generate_world zones_pois evidence evidence_combinations calibration \
+		national_ratios transfer_experiments; do \
+		$(WRITE_TABLES) benchmarks/$$script.py; \
+	done; \
+	$(WRITE_TABLES) benchmarks/transfer_paper_data.py $(SAMPLES); \
+	$(WRITE_TABLES) -m scripts.headlines
 
 # Needs ODPIPE_PLACES, the folder of places that the weights learn from.
 weights: install
@@ -46,13 +60,15 @@ test-slow: install
 lint: install
 	$(IN_VENV) ruff check . && ruff format --check . && mypy && lint-imports
 
-# Needs a quiet machine for about an hour.
+# Rewrites the tables of docs/speed.md. It needs a quiet machine for about an hour.
+bench: export ODPIPE_DATA = $(BENCH_DIR)/interfaces/store
 bench: install
 	$(VENV)/bin/pip install --quiet --constraint constraints.txt --editable '.[bench]'
-	$(IN_VENV) export ODPIPE_DATASET=published && set -e && \
-	dagster asset materialize --select trained_models --partition wedan; \
-	for script in interfaces lodes cross_county lodes_zones pois round_trip zones_speed generate_speed \
-		evidence_speed scenario_speed export_speed flow_map; do \
-		python benchmarks/$$script.py $(BENCH_DIR)/$$script; \
+	$(IN_VENV) set -e; \
+	for script in interfaces lodes_zones zones_speed generate_speed evidence_speed scenario_speed export_speed \
+		score_speed flow_map round_trip lodes cross_county; do \
+		$(WRITE_TABLES) benchmarks/$$script.py $(BENCH_DIR)/$$script; \
 	done; \
-	for script in learners balancing diffusion causal_search; do python benchmarks/$$script.py; done
+	$(WRITE_TABLES) benchmarks/pois.py $(BENCH_DIR)/pois $(if $(MONACO),--real $(MONACO)); \
+	$(if $(LODES_2019),$(WRITE_TABLES) benchmarks/lodes_zones.py $(BENCH_DIR)/lodes_zones --mirror $(LODES_2019);) \
+	for script in balancing learners diffusion causal_search; do $(WRITE_TABLES) benchmarks/$$script.py; done

@@ -7,16 +7,20 @@ Needs `aequilibrae`, from the `bench` extra. Both use all cores; each time is th
 
 import os
 import time
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from aequilibrae.distribution.cython.ipf_core import ipf_core
+from figures import print_table
 
+from odpipe.area import Floats
 from odpipe.generation.balancing import balance
 
 TOLERANCE = 1e-6
 
 
-def problem(size, decay_km):
+def problem(size: int, decay_km: float) -> tuple[Floats, Floats, Floats]:
+    """A seed matrix, and the totals of its rows and of its columns."""
     rng = np.random.default_rng(0)
     x, y = rng.uniform(0, 100, (2, size))
     seed = np.exp(-np.hypot(x[:, None] - x, y[:, None] - y) / decay_km)
@@ -24,15 +28,15 @@ def problem(size, decay_km):
     return seed, rows, columns * rows.sum() / columns.sum()
 
 
-def ours(matrix, rows, columns):
+def ours(matrix: Floats, rows: Floats, columns: Floats) -> None:
     balance(matrix, rows, columns, rows.sum(), TOLERANCE)
 
 
-def theirs(matrix, rows, columns):
+def theirs(matrix: Floats, rows: Floats, columns: Floats) -> None:
     ipf_core(matrix, rows, columns, max_iterations=10_000, tolerance=TOLERANCE, cores=os.cpu_count())
 
 
-def timed(method, seed, rows, columns):
+def timed(method: Callable[..., None], seed: Floats, rows: Floats, columns: Floats) -> float:
     matrix = seed.copy()
     start = time.perf_counter()
     method(matrix, rows, columns)
@@ -42,13 +46,14 @@ def timed(method, seed, rows, columns):
     return seconds
 
 
-def main():
-    print("| Zones | Decay | odpipe | AequilibraE | Ratio |\n|---|---|---|---|---|")
+def table_rows() -> Iterator[list[str]]:
     for size, decay_km in ((2344, 20), (2344, 5), (5000, 10)):
         inputs = problem(size, decay_km)
         own, peer = (min(timed(method, *inputs) for _ in range(3)) for method in (ours, theirs))
-        print(f"| {size:,} | {decay_km} km | {own:.3f} s | {peer:.3f} s | {peer / own:.1f} |", flush=True)
+        yield [f"{size:,}", f"{decay_km} km", f"{own:.3f} s", f"{peer:.3f} s", f"{peer / own:.1f}"]
 
 
 if __name__ == "__main__":
-    main()
+    print_table(
+        "both totals", ["Zones", "Decay", "odpipe", "AequilibraE", "Times as fast"], table_rows(), labels=2
+    )

@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lodes import TRACTS, generate
-from measure import folder_parser, measure_part
+from lodes import ROWS, TRACTS, print_methods, write_flows
+from measure import folder_parser, measure_call, quickest, written
 
 if TYPE_CHECKING:
     from odpipe.tables.cross_county import CrossCounty
@@ -42,7 +42,7 @@ def california(folder: Path) -> "CrossCounty":
     return CrossCounty(dataset.tables(*dataset.states))
 
 
-def prepare(folder: Path, rows: int) -> None:
+def write_inputs(folder: Path, rows: int) -> None:
     """Write the raw files, and build once, so that no timing includes a download."""
     import numpy as np
     import shapely
@@ -54,14 +54,13 @@ def prepare(folder: Path, rows: int) -> None:
     table = california(folder)
     mirror = Mirror(folder / "mirror", table.files.state, YEAR)
     main, aux = (mirror.path(table.files.remotes(name)[0].url) for name in ("lodes", "lodes_aux"))
-    if not main.exists():
-        west, south = np.divmod(np.arange(len(TRACTS)), 100) / np.array(50) + [[-121], [36]]
-        squares = shapely.box(west, south, west + 0.02, south + 0.02)
-        mirror.write_boundaries(Tracts(TRACTS, squares, np.full(len(TRACTS), 1e6)))
-        rng, visitors = np.random.default_rng(0), rows // 100
-        nevada = 32_003_000_000 + 100 * rng.integers(1, 500, visitors)
-        write_od(aux, TractFlows(nevada, rng.choice(np.int64(TRACTS), visitors), np.ones(visitors, int)))
-        generate(main, rows)
+    west, south = np.divmod(np.arange(len(TRACTS)), 100) / np.array(50) + [[-121], [36]]
+    squares = shapely.box(west, south, west + 0.02, south + 0.02)
+    mirror.write_boundaries(Tracts(TRACTS, squares, np.full(len(TRACTS), 1e6)))
+    rng, visitors = np.random.default_rng(0), rows // 100
+    nevada = 32_003_000_000 + 100 * rng.integers(1, 500, visitors)
+    write_od(aux, TractFlows(nevada, rng.choice(np.int64(TRACTS), visitors), np.ones(visitors, int)))
+    write_flows(main, rows)
     table.build()
 
 
@@ -72,7 +71,7 @@ def with_odpipe(folder: Path, output: Path) -> None:
     shutil.copyfile(table.path, output)
 
 
-def with_pandas(files: list[Path], output: Path, *, tuned: bool) -> None:
+def with_pandas(files: list[Path], output: Path, tuned: bool) -> None:
     import pandas as pd
 
     ends = {"origin": "h_geocode", "destination": "w_geocode"}
@@ -88,57 +87,35 @@ def with_pandas(files: list[Path], output: Path, *, tuned: bool) -> None:
     pairs.to_parquet(output, compression="zstd")
 
 
-def run_method(method: str, folder: Path) -> None:
-    files, output = sorted(folder.glob("mirror/**/ca_od_*.csv.gz")), folder / f"{method}.parquet"
-    if method == "odpipe":
-        with_odpipe(folder, output)
-    elif method == "duckdb":
-        import duckdb
+def with_duckdb(files: list[Path], output: Path) -> None:
+    import duckdb
 
-        duckdb.sql(_QUERY.format(files=list(map(str, files)), output=output))
-    else:
-        with_pandas(files, output, tuned=method == "pandas-tuned")
+    duckdb.sql(_QUERY.format(files=list(map(str, files)), output=output))
 
 
-def compare(folder: Path) -> None:
+def are_equal(*paths: Path) -> bool:
     import pyarrow.parquet as pq
 
-    ours, *others = (pq.read_table(folder / f"{method}.parquet") for method in METHODS)
-    if not all(other.cast(ours.schema).equals(ours) for other in others):
-        sys.exit("The methods disagree.")
-    print(f"{len(ours):,} pairs of tracts")
-
-
-METHODS = {
-    "odpipe": "odpipe",
-    "pandas": "pandas, ids as text",
-    "pandas-tuned": "pandas, three columns, ids as numbers",
-    "duckdb": "DuckDB, one query, ids as numbers",
-}
+    ours, *others = map(pq.read_table, paths)
+    return all(other.cast(ours.schema).equals(ours) for other in others)
 
 
 def main() -> None:
     parser = folder_parser(__doc__)
-    parser.add_argument("--rows", type=int, default=17_000_000)
-    parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument(
-        "--only", choices=["prepare", "compare", *METHODS], help="do one part, in this process"
-    )
+    parser.add_argument("--rows", type=int, default=ROWS)
     options = parser.parse_args()
-    folder = options.folder / str(options.rows)
-    if options.only == "prepare":
-        return prepare(folder, options.rows)
-    if options.only:
-        return compare(folder) if options.only == "compare" else run_method(options.only, folder)
-    arguments = [options.folder, "--rows", options.rows, "--only"]
-    measure_part(*arguments, "prepare")
-    runs = {label: measure_part(*arguments, name, repeats=options.repeats) for name, label in METHODS.items()}
-    print(f"{options.rows:,} synthetic rows, {measure_part(*arguments, 'compare').output}\n")
-    print("| Method | Seconds | Peak MB | Time over ours |\n|---|--:|--:|--:|")
-    for label, run in runs.items():
-        ratio = run.seconds / runs["odpipe"].seconds
-        print(f"| {label} | {run.seconds:.1f} | {run.peak_mb:,.0f} | {ratio:.1f} |")
-    return None
+    folder = written(options.folder / str(options.rows), write_inputs, options.rows)
+    files = sorted(folder.glob("mirror/**/ca_od_*.csv.gz"))
+    outputs = ours, text, numbers, duck = [folder / f"method-{number}.parquet" for number in range(4)]
+    runs = {
+        "odpipe": quickest(measure_call, with_odpipe, folder, ours),
+        "pandas, ids as text": quickest(measure_call, with_pandas, files, text, False),
+        "pandas, three columns, ids as numbers": quickest(measure_call, with_pandas, files, numbers, True),
+        "DuckDB, one query, ids as numbers": quickest(measure_call, with_duckdb, files, duck),
+    }
+    if not measure_call(are_equal, *outputs).result:
+        sys.exit("The methods disagree.")
+    print_methods(f"{options.rows:,} rows", runs)
 
 
 if __name__ == "__main__":

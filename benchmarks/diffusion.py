@@ -2,19 +2,20 @@
 
     python benchmarks/diffusion.py
 
-Los Angeles has boundaries but no features there, so it gets Cook County's, repeated. Samples of such an area
-are drawn one after another, so it is timed on one sample; ten take ten times as long in the same memory.
+Los Angeles has boundaries but no features there, so it gets Cook County's, repeated. Samples of large areas
+are drawn one after another, so those are timed on one sample; ten take ten times as long in the same memory.
 """
 
-import sys
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
-from measure import measure_part
+from figures import print_table
+from measure import measure_call
 
 CASES = {
     "250 zones": (250, 10),
-    "Cook County, 1,318 zones": (1318, 10),
+    "Cook County, 1,318 zones": (1318, 1),
     "Los Angeles, 2,344 zones": (2344, 1),
 }
 
@@ -42,15 +43,11 @@ def predict(zones: int, samples: int) -> float:
     return time.perf_counter() - started
 
 
-def main() -> None:
-    if sys.argv[1:]:
-        print(predict(*map(int, sys.argv[1:])))
-        return
-    print("| Area | Samples | Seconds | Peak MB |\n|---|--:|--:|--:|")
+def rows() -> Iterator[list[object]]:
     for label, (zones, samples) in CASES.items():
-        run = measure_part(zones, samples)
-        print(f"| {label} | {samples} | {float(run.output):.1f} | {run.peak_mb:,.0f} |", flush=True)
+        run = measure_call(predict, zones, samples)
+        yield [label, samples, f"{run.result:.1f}", f"{run.peak_mb:,.0f}"]
 
 
 if __name__ == "__main__":
-    main()
+    print_table("large areas", ["Area", "Samples", "Seconds", "Peak MB"], rows())

@@ -1,33 +1,26 @@
-"""The times of docs/evidence.md. `evidence.py` runs this, in a process of its own to measure memory.
+"""Time `odpipe generate` with each kind of evidence, and its fit of a mean cost beside AequilibraE's.
 
     python benchmarks/evidence_speed.py FOLDER
 
-The polygons are those of Los Angeles. Populations, flows and travel times are synthetic.
+The published dataset must be imported under ODPIPE_DATA: it gives the polygons of Los Angeles. Populations,
+flows and travel times are synthetic.
 """
 
-import argparse
-import time
+import timeit
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from measure import folder_parser, measure_odpipe, measure_part
+from figures import print_table
+from generate_speed import BOTH_TOTALS
+from measure import SIDE_BY_SIDE, both_interfaces, folder_parser, measure_call, side_by_side, written
 
-BOTH = "--origin-totals sent --destination-totals received"
-RUNS = {
-    "12 zones, a survey": ("small", "--survey {}/survey.csv"),
-    "Los Angeles, a survey, an OMX skim and both totals": (
-        "large",
-        "--survey {}/survey.csv --costs {}/skim.omx " + BOTH,
-    ),
-    "The same, with the skim as a long CSV": ("large", "--survey {}/survey.csv --costs {}/skim.csv " + BOTH),
-    "Los Angeles, all flows of 50 or more": ("large", "--observed {}/largest.csv"),
-    "Los Angeles, districts, a mean trip and both totals": (
-        "large",
-        "--district-flows {}/districts.csv --mean-cost 14 " + BOTH,
-    ),
-}
+LOS_ANGELES_ZONES = 2344
 TOLERANCE = 1e-4
 
 
-def synthetic_city(size):
+def synthetic_city(size: int) -> tuple[Any, Any, Any]:
     """Zones, minutes and whole flows."""
     import numpy as np
     from generate_cases import polygons
@@ -44,7 +37,7 @@ def synthetic_city(size):
     return zones, minutes, rng.poisson(means).astype(float)
 
 
-def write_files(folder, size):
+def write_inputs(folder: Path, size: int) -> None:
     import numpy as np
     import openmatrix
     from evidence_cases import evidence, pairs
@@ -52,7 +45,6 @@ def write_files(folder, size):
 
     zones, minutes, truth = synthetic_city(size)
     case, kinds = evidence(Case.of(zones, truth))
-    folder.mkdir(parents=True, exist_ok=True)
     case.zones.to_file(folder / "zones.geojson")
     ids = zones["zone"].to_numpy()
     tables = {
@@ -68,85 +60,60 @@ def write_files(folder, size):
         omx.create_mapping("zone", ids.astype("S"))
 
 
-def beside_aequilibrae():
-    """Both find the exponential decay with which doubly constrained gravity has the true mean cost."""
+def mean_cost_row(size: int) -> list[str]:
+    """Each method finds the decay with which doubly constrained gravity has the true mean cost."""
     import numpy as np
-    import pandas as pd
-    from aequilibrae.distribution import GravityApplication, GravityCalibration, SyntheticGravityModel
-    from aequilibrae.matrix import AequilibraeMatrix
-    from scipy.optimize import newton
+    from aequilibrae_gravity import calibrate_gravity, gravity_with_mean
 
     from odpipe.generation.balancing import balance
     from odpipe.generation.projection import MeanCost
 
-    def named(values):
-        matrix = AequilibraeMatrix(index=np.arange(1, len(values) + 1))
-        matrix["values"] = values
-        return matrix
-
-    def ours(truth, minutes):
-        mean = MeanCost(minutes, np.average(minutes, weights=truth))
-        return balance(
-            np.ones_like(truth), truth.sum(1), truth.sum(0), truth.sum(), TOLERANCE, mean_cost=mean
-        )
-
-    def theirs(truth, minutes):
-        calibration = GravityCalibration(matrix=named(truth), impedance=named(minutes), function="expo")
-        calibration.calibrate()
-        return calibration.result_matrix["gravity"]
-
-    def theirs_to_the_mean(truth, minutes):
-        """Its calibration stops short of the mean, so this takes the secant method to its gravity model."""
-        impedance, mean, tried = named(minutes), np.average(minutes, weights=truth), []
-        vectors = pd.DataFrame({"sent": truth.sum(1), "received": truth.sum(0)}, impedance.index)
-
-        def error(beta):
-            model = SyntheticGravityModel()
-            model.function, model.beta = "EXPO", beta
-            fields = {"row_field": "sent", "column_field": "received"}
-            gravity = GravityApplication(impedance=impedance, vectors=vectors, model=model, **fields)
-            gravity.apply()
-            tried[:] = [gravity.output["gravity"]]
-            off = np.average(minutes, weights=tried[0]) / mean - 1
-            return off * (abs(off) > TOLERANCE)
-
-        newton(error, 1 / mean, x1=1.5 / mean)
-        return tried[0]
-
-    for size in (500, None):
-        _, minutes, truth = synthetic_city(size)
-        for method in (ours, theirs, theirs_to_the_mean):
-            times = []
-            for _ in range(3):
-                start = time.perf_counter()
-                flows = method(truth, minutes)
-                times.append(time.perf_counter() - start)
-            error = np.average(minutes, weights=flows) / np.average(minutes, weights=truth) - 1
-            print(
-                f"{len(truth):,} zones, {method.__name__}: {min(times):.2f} s; mean cost off by {error:.1e}"
-            )
+    _, minutes, truth = synthetic_city(size)
+    mean, sent, received = np.average(minutes, weights=truth), truth.sum(axis=1), truth.sum(axis=0)
+    methods = [
+        lambda: balance(
+            np.ones_like(truth), sent, received, truth.sum(), TOLERANCE, mean_cost=MeanCost(minutes, mean)
+        ),
+        partial(calibrate_gravity, minutes, truth),
+        partial(gravity_with_mean, minutes, sent, received, mean, TOLERANCE),
+    ]
+    ours, theirs, to_the_mean = (min(timeit.repeat(method, repeat=3, number=1)) for method in methods)
+    our_error, their_error, _ = (abs(np.average(minutes, weights=method()) / mean - 1) for method in methods)
+    assert our_error < 2 * TOLERANCE
+    times = [f"{ours:.2f} s", f"{theirs:.2f} s", f"{their_error:.0%}", f"{to_the_mean:.2f} s"]
+    return [f"{size:,}", *times, f"{to_the_mean / ours:.1f}"]
 
 
-def main():
-    parser = folder_parser(__doc__)
-    parser.add_argument("--step", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    folder = arguments.folder
-    if arguments.step == "files":
-        write_files(folder / "small", 12)
-        write_files(folder / "large", None)
-    elif arguments.step == "peer":
-        beside_aequilibrae()
-    else:
-        if not (folder / "large/skim.omx").exists():
-            measure_part(folder, "--step", "files")
-        for label, (name, options) in RUNS.items():
-            words = (word.format(folder / name) for word in options.split())
-            run = measure_odpipe(
-                "generate", folder / name / "zones.geojson", "-o", folder / "flows.parquet", *words
-            )
-            print(f"| {label} | {run.seconds:.1f} | {run.peak_mb / 1000:.1f} GB |", flush=True)
-        print(measure_part(folder, "--step", "peer").output)
+def rows(root: Path) -> Iterator[list[object]]:
+    small, large = (written(root / str(size), write_inputs, size) for size in (12, LOS_ANGELES_ZONES))
+    survey = {"survey": large / "survey.csv", **BOTH_TOTALS}
+    districts = {"district_flows": large / "districts.csv", "mean_cost": 14, **BOTH_TOTALS}
+    runs = {
+        "12 zones, a survey": (small, {"survey": small / "survey.csv"}),
+        "Los Angeles, a survey, an OMX skim and both totals": (
+            large,
+            {"costs": large / "skim.omx", **survey},
+        ),
+        "The same, with the skim as a long CSV": (large, {"costs": large / "skim.csv", **survey}),
+        "Los Angeles, all flows of 50 or more": (large, {"observed": large / "largest.csv"}),
+        "Los Angeles, districts, a mean trip and both totals": (large, districts),
+    }
+    for label, (folder, options) in runs.items():
+        zones, output = folder / "zones.geojson", folder / "flows.parquet"
+        yield side_by_side(label, *both_interfaces("generate", [zones], output, **options))
+
+
+def main() -> None:
+    print_table("runs", SIDE_BY_SIDE[:3], rows(folder_parser(__doc__).parse_args().folder))
+    header = [
+        "Zones",
+        "odpipe",
+        "AequilibraE's calibration",
+        "Its mean is off by",
+        "AequilibraE, up to the mean",
+    ]
+    fits = (measure_call(mean_cost_row, size).result for size in (500, LOS_ANGELES_ZONES))
+    print_table("mean cost", [*header, "Times as fast"], fits)
 
 
 if __name__ == "__main__":

@@ -2,24 +2,34 @@
 
     python benchmarks/export_speed.py FOLDER
 
-The flows are read from Parquet. The scripts check nothing, and the one for SUMO writes no zones. Seconds and
-memory are those of the whole process, in a single run. FOLDER keeps the inputs and the outputs.
+The flows are read from Parquet. The scripts check nothing, and the one for SUMO writes no zones. FOLDER keeps
+the inputs and the outputs.
 """
 
-import argparse
+from collections.abc import Iterator
 from pathlib import Path
 
-from measure import folder_parser, measure_odpipe, measure_part
+from figures import print_table
+from measure import (
+    SIDE_BY_SIDE,
+    folder_parser,
+    measure_call,
+    measure_function,
+    measure_odpipe,
+    quickest,
+    side_by_side,
+    written,
+)
 
 SIZES = (12, 2344)
+LABELS = {"omx": "OMX", "square": "Square CSV", "sumo": "SUMO"}
 OUTPUTS = {"omx": "out.omx", "square": "out.csv", "sumo": "out.xml"}
 
 
-def generate(folder: Path, size: int, _format: str) -> None:
+def write_inputs(folder: Path, size: int) -> None:
     import numpy as np
     import pandas as pd
 
-    folder.mkdir(parents=True, exist_ok=True)
     rng, ids = np.random.default_rng(0), np.arange(1, size + 1).astype(str)
     lon, lat = rng.normal([[-118], [34]], 0.2, (2, size))
     pd.DataFrame({"zone": ids, "lon": lon, "lat": lat}).to_csv(folder / "zones.csv", index=False)
@@ -27,13 +37,7 @@ def generate(folder: Path, size: int, _format: str) -> None:
     pd.DataFrame(flows).assign(flow=rng.lognormal(-2, 2, size**2)).to_parquet(folder / "flows.parquet")
 
 
-def in_python(folder: Path, _size: int, format: str) -> None:
-    import odpipe
-
-    odpipe.export(folder / "zones.csv", folder / "flows.parquet", folder / OUTPUTS[format], format=format)
-
-
-def peer(folder: Path, _size: int, format: str) -> None:
+def peer(folder: Path, format: str) -> None:
     import pandas as pd
 
     flows, path = pd.read_parquet(folder / "flows.parquet"), folder / f"peer-{OUTPUTS[format]}"
@@ -56,27 +60,18 @@ def peer(folder: Path, _size: int, format: str) -> None:
         file.create_mapping("zone", matrix.index.astype(int).to_numpy())
 
 
-PARTS = {"generate": generate, "python": in_python, "peer": peer}
-
-
-def main() -> None:
-    parser = folder_parser(__doc__)
-    parser.add_argument("--part", nargs=3, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.part:
-        part, size, format = arguments.part
-        PARTS[part](arguments.folder, int(size), format)
-        return
+def rows(root: Path) -> Iterator[list[object]]:
     for size in SIZES:
-        folder = arguments.folder / str(size)
-        measure_part(folder, "--part", "generate", size, "")
+        folder = written(root / str(size), write_inputs, size)
         inputs = folder / "zones.csv", folder / "flows.parquet"
         for format, name in OUTPUTS.items():
-            runs = {"command": measure_odpipe("export", *inputs, "--format", format, "-o", folder / name)}
-            runs |= {part: measure_part(folder, "--part", part, size, format) for part in ("python", "peer")}
-            times = (f"{part} {run.seconds:5.2f} s {run.peak_mb:5.0f} MB" for part, run in runs.items())
-            print(f"{size:>5} zones, {format:<7}", "   ".join(times), flush=True)
+            yield side_by_side(
+                f"{LABELS[format]}, {size:,} zones",
+                quickest(measure_odpipe, "export", *inputs, "-o", folder / name, format=format),
+                quickest(measure_function, "export", *inputs, folder / name, format=format),
+                quickest(measure_call, peer, folder, format),
+            )
 
 
 if __name__ == "__main__":
-    main()
+    print_table("formats", SIDE_BY_SIDE, rows(folder_parser(__doc__).parse_args().folder))

@@ -1,4 +1,4 @@
-"""Wall time and peak memory of the whole `odpipe generate` command.
+"""Time `odpipe generate`, beside a script that applies AequilibraE's gravity model.
 
     python benchmarks/generate_speed.py FOLDER
 
@@ -7,23 +7,28 @@ and totals are synthetic. Italy is timed if ODPIPE_PLACES has it. FOLDER needs 2
 """
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
-from measure import measure_odpipe, written_folder
+from figures import print_table
+from measure import (
+    SIDE_BY_SIDE,
+    both_interfaces,
+    folder_parser,
+    measure_call,
+    measure_odpipe,
+    quickest,
+    side_by_side,
+    written,
+)
 
-ALL_OPTIONS = ["--origin-totals", "sent", "--destination-totals", "received", "--integer", "--intervals"]
+BOTH_TOTALS = {"origin_totals": "sent", "destination_totals": "received"}
 ITALY = Path(os.environ.get("ODPIPE_PLACES", ""), "it-national-2011/zones.parquet")
-RUNS = [
-    ("12 zones", "small", ".parquet", []),
-    ("Los Angeles, 2,344 zones", "los_angeles", ".parquet", []),
-    ("The same, as CSV", "los_angeles", ".csv", []),
-    ("The same, with both totals, `--integer` and `--intervals`", "los_angeles", ".parquet", ALL_OPTIONS),
-    ("Italy, 7,896 zones", "italy", ".parquet", []),
-    ("10,000 zones, with both totals", "large", ".parquet", ALL_OPTIONS[:4]),
-]
+# The best exponential decay on the training counties; see docs/accuracy.md.
+DECAY_PER_KM = 0.091
 
 
-def write_zones(folder):
+def write_inputs(folder: Path) -> None:
     import geopandas as gpd
     import numpy as np
     import shapely
@@ -43,19 +48,43 @@ def write_zones(folder):
         zones.to_file(folder / f"{name}.geojson")
 
 
-def main():
-    folder = written_folder(__doc__, write_zones)
-    print("| Run | Seconds | Peak memory |\n|---|---|---|")
-    for label, name, suffix, options in RUNS:
-        zones = ITALY if name == "italy" else folder / f"{name}.geojson"
-        if not zones.exists():
-            continue
-        output = folder / f"flows{suffix}"
-        command = ["generate", zones, "-o", output, *options]
-        run = measure_odpipe(*command, repeats=3 if name == "small" else 1)
-        output.unlink()
-        print(f"| {label} | {run.seconds:.1f} | {run.peak_mb / 1000:.1f} GB |", flush=True)
+def peer(zones_path: Path, output: Path) -> None:
+    """Doubly constrained gravity between centroids, with a decay that is given."""
+    import geopandas as gpd
+    import numpy as np
+    import pandas as pd
+    from aequilibrae_gravity import apply_gravity
+    from scipy.spatial.distance import cdist
+
+    zones = gpd.read_file(zones_path)
+    centres_km = zones.to_crs(zones.estimate_utm_crs()).centroid.get_coordinates() / 1000
+    totals = zones[["sent", "received"]].to_numpy(float).T
+    flows = apply_gravity(cdist(centres_km, centres_km), *totals, DECAY_PER_KM)
+    home, work = (pd.Categorical.from_codes(end, zones["zone"]) for end in np.nonzero(flows))
+    pd.DataFrame({"origin": home, "destination": work, "flow": flows[flows > 0]}).to_parquet(output)
+
+
+def rows(folder: Path) -> Iterator[list[object]]:
+    small, los_angeles, large = (folder / f"{name}.geojson" for name in ("small", "los_angeles", "large"))
+    output = folder / "flows.parquet"
+    for label, zones in {
+        "12 zones": small,
+        "Los Angeles, 2,344 zones": los_angeles,
+        "10,000 zones": large,
+    }.items():
+        ours = both_interfaces("generate", [zones], output, **BOTH_TOTALS)
+        theirs = quickest(measure_call, peer, zones, folder / "peer.parquet")
+        yield side_by_side(f"{label}, both totals", *ours, theirs)
+    ours = both_interfaces("generate", [los_angeles], output, integer=True, intervals=True, **BOTH_TOTALS)
+    yield side_by_side("Los Angeles, both totals, `--integer` and `--intervals`", *ours)
+    yield side_by_side("Los Angeles, population only", *both_interfaces("generate", [los_angeles], output))
+    as_csv = quickest(measure_odpipe, "generate", los_angeles, "-o", folder / "flows.csv")
+    yield side_by_side("The same, as CSV", as_csv, None)
+    if ITALY.exists():
+        yield side_by_side(
+            "Italy, 7,896 zones, population only", *both_interfaces("generate", [ITALY], output)
+        )
 
 
 if __name__ == "__main__":
-    main()
+    print_table("runs", SIDE_BY_SIDE, rows(written(folder_parser(__doc__).parse_args().folder, write_inputs)))

@@ -7,10 +7,11 @@ pair features, rows and sizes of ensemble, and both times include building those
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+from figures import print_table
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.svm import SVR
 from spint.gravity import Production
@@ -28,6 +29,7 @@ from odpipe.models.inputs.zones import Preprocessor
 from odpipe.settings import load_settings
 
 TRAINING_COUNTIES = (20, 300)
+SCIKIT_LEARN = {"svr": "SVR", "rf": "RandomForestRegressor", "gbrt": "HistGradientBoostingRegressor"}
 Predict = Callable[[Area], Floats]
 
 
@@ -85,36 +87,34 @@ def spint_gravity(area: Area) -> Predict:
     return lambda _: fit.yhat.reshape(area.distance_m.shape)
 
 
-def row(label: str, peer: str, fits: list[Callable[[], Predict]], scored: list[Area]) -> str:
+def row(label: str, peer: str, fits: list[Callable[[], Predict]], scored: list[Area]) -> list[str]:
     seconds, scores = [], []
     for fit in fits:
-        started = time.perf_counter()
-        predict = fit()
-        seconds.append(time.perf_counter() - started)
+        with threadpool_limits(1):
+            started = time.perf_counter()
+            predict = fit()
+            seconds.append(time.perf_counter() - started)
         scores.append(np.mean([cpc(area.known_flows, predict(area.without_flows())) for area in scored]))
     cells = [f"{time_s:.2f} s, CPC {score:.3f}" for time_s, score in zip(seconds, scores, strict=True)]
-    return f"| {label} | {cells[0]} | {peer} | {cells[1]} | {seconds[1] / seconds[0]:.1f} |"
+    return [label, peer, *cells, f"{seconds[1] / seconds[0]:.1f}"]
 
 
-def main() -> None:
+def rows() -> Iterator[list[str]]:
     selection = Selection(load_settings(dataset="published", states="all"))
     train = selection.areas("train")
     validation = [area for area in selection.areas("validation") if len(area) <= 30][::3]
-    for name in ("gbrt", "rf", "svr"):
+    # Imports stay out of the timings.
+    for name in SCIKIT_LEARN:
         registry.find(name).model_type()
-    print("| Fit | odpipe | Peer | Peer's result | Times as fast |\n|---|---|---|---|--:|")
-    with threadpool_limits(1):
-        for area in (load_area(county, dataset="published") for county in ("01001", "53033")):
-            fits = [partial(our_gravity, area), partial(spint_gravity, area)]
-            print(row(f"`gm_p`, {len(area)} zones", "spint `Production`", fits, [area]), flush=True)
-        for name, peer in {"svr": "SVR", "rf": "RandomForest", "gbrt": "HistGradientBoosting"}.items():
-            for count in TRAINING_COUNTIES:
-                some = train[:: len(train) // count][:count]
-                fits = [partial(method, name, some, validation) for method in (ours, scikit_learn)]
-                print(
-                    row(f"`{name}`, {count} counties", f"scikit-learn `{peer}`", fits, validation), flush=True
-                )
+    for area in (load_area(county, dataset="published") for county in ("01001", "53033")):
+        fits = [partial(our_gravity, area), partial(spint_gravity, area)]
+        yield row(f"`gm_p`, {len(area)} zones", "spint's `Production`", fits, [area])
+    for name, peer in SCIKIT_LEARN.items():
+        for count in TRAINING_COUNTIES:
+            some = train[:: len(train) // count][:count]
+            fits = [partial(method, name, some, validation) for method in (ours, scikit_learn)]
+            yield row(f"`{name}`, {count} counties", f"`{peer}`", fits, validation)
 
 
 if __name__ == "__main__":
-    main()
+    print_table("fits", ["Fit", "Peer", "odpipe", "The peer", "Times as fast"], rows(), labels=2)

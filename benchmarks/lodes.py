@@ -2,14 +2,15 @@
 
     python benchmarks/lodes.py FOLDER [--rows 17000000]
 
-FOLDER keeps the input for later runs. Each method is a whole process, imports included, and prints a
+FOLDER keeps the input for later runs. Each method is a whole process, imports included, and returns a
 digest of its matrices, which must all be equal.
 """
 
 import sys
 from pathlib import Path
 
-from measure import folder_parser, measure, measure_part
+from figures import print_table
+from measure import Run, folder_parser, measure, measure_call, quickest, written
 
 # California has 8,057 tracts in 58 counties, 2,346 of them in Los Angeles.
 LARGE_COUNTIES = [2346, 628, 583, 453, 372, 369, 361, 317, 208, 199, 197, 174, 158, 151, 139]
@@ -18,10 +19,11 @@ COUNTIES = {
     f"06{2 * number + 1:03d}": [f"06{2 * number + 1:03d}{tract + 1:04d}00" for tract in range(size)]
     for number, size in enumerate(COUNTY_SIZES)
 }
+ROWS = 17_000_000
 TRACTS = [tract for tracts in COUNTIES.values() for tract in tracts]
 
 
-def generate(path: Path, rows: int) -> None:
+def write_flows(path: Path, rows: int) -> None:
     import numpy as np
 
     from odpipe.sample.write_lodes import TractFlows, write_od
@@ -35,8 +37,11 @@ def generate(path: Path, rows: int) -> None:
     low = np.where(stays, appeal[edges[county - 1]], 0)
     high = np.where(stays, appeal[edges[county]], appeal[-1])
     work = np.searchsorted(appeal, rng.uniform(low, high), side="right") - 1
-    write_od(path.with_suffix(".part"), TractFlows(ids[home], ids[work], np.ones(rows, int)), compression=6)
-    path.with_suffix(".part").replace(path)
+    write_od(path, TractFlows(ids[home], ids[work], np.ones(rows, int)), compression=6)
+
+
+def write_inputs(folder: Path, rows: int) -> None:
+    write_flows(folder / "od.csv.gz", rows)
 
 
 def with_odpipe(path: Path) -> int:
@@ -67,38 +72,34 @@ def with_pandas(path: Path, method: str) -> int:
     return int((jobs * (home % 1009 + 7 * (work % 1009)))[home // 10**6 == work // 10**6].sum())
 
 
-METHODS = {
-    "odpipe": "odpipe",
-    "pandas": "pandas, ids as text",
+PEERS = {
+    "pandas": "pandas `read_csv` and `groupby`, ids as text",
     "pandas-tuned": "pandas, three columns, ids as numbers",
-    "pandas-pyarrow": "the same with pyarrow's engine",
+    "pandas-pyarrow": 'The same with `engine="pyarrow"`',
 }
+
+
+def print_methods(name: str, runs: dict[str, Run]) -> None:
+    """The first run is odpipe's."""
+    ours = next(iter(runs.values()))
+    rows = (
+        [label, f"{run.seconds:.1f}", f"{run.peak_mb:,.0f}", f"{run.seconds / ours.seconds:.1f}"]
+        for label, run in runs.items()
+    )
+    print_table(name, ["Method", "Seconds", "Peak MB", "Time over odpipe's"], rows)
 
 
 def main() -> None:
     parser = folder_parser(__doc__)
-    parser.add_argument("--rows", type=int, default=17_000_000)
-    parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("--only", choices=["generate", *METHODS], help="do one part, in this process")
+    parser.add_argument("--rows", type=int, default=ROWS)
     options = parser.parse_args()
-    path = options.folder / f"lodes-{options.rows}.csv.gz"
-    if options.only == "generate":
-        options.folder.mkdir(parents=True, exist_ok=True)
-        return None if path.exists() else generate(path, options.rows)
-    if options.only:
-        return print(with_odpipe(path) if options.only == "odpipe" else with_pandas(path, options.only))
-    arguments = [options.folder, "--rows", options.rows, "--only"]
-    measure_part(*arguments, "generate")
-    runs = {label: measure_part(*arguments, name, repeats=options.repeats) for name, label in METHODS.items()}
-    if len({run.output for run in runs.values()}) > 1:
+    path = written(options.folder / str(options.rows), write_inputs, options.rows) / "od.csv.gz"
+    runs = {"odpipe": quickest(measure_call, with_odpipe, path)}
+    runs |= {label: quickest(measure_call, with_pandas, path, name) for name, label in PEERS.items()}
+    if len({run.result for run in runs.values()}) > 1:
         sys.exit(f"The methods disagree: {runs}")
-    ours, runs["gzip -dc"] = runs["odpipe"], measure(["gzip", "-dc", path], keep=False)
-    print(f"{options.rows:,} synthetic rows, {path.stat().st_size / 1e6:.0f} MB\n")
-    print("| Method | Seconds | Peak MB | Time over ours | Memory over ours |\n|---|--:|--:|--:|--:|")
-    for label, run in runs.items():
-        ratios = f"{run.seconds / ours.seconds:.1f} | {run.peak_mb / ours.peak_mb:.1f}"
-        print(f"| {label} | {run.seconds:.1f} | {run.peak_mb:,.0f} | {ratios} |")
-    return None
+    runs["`gzip -dc` alone"] = quickest(measure, ["gzip", "-dc", path], keep_output=False)
+    print_methods(f"{options.rows:,} rows", runs)
 
 
 if __name__ == "__main__":

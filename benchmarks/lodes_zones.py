@@ -1,6 +1,6 @@
 """`odpipe lodes` on a user's polygons, beside the usual pandas script with its spatial join.
 
-    python benchmarks/lodes_zones.py FOLDER [--mirror MIRROR] [--methods odpipe pandas pandas-tuned]
+    python benchmarks/lodes_zones.py FOLDER [--mirror MIRROR]
 
 Without --mirror the files are SYNTHETIC: 17 M rows and 604,275 blocks, California's size, on 5,000 zones.
 With it they are Rhode Island's of 2019, from that folder, on 1,000 zones. FOLDER keeps the inputs for later
@@ -11,15 +11,20 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
 
-from lodes import TRACTS, generate
-from measure import Run, folder_parser, measure, measure_odpipe, measure_part
+from figures import print_table
+from lodes import ROWS, TRACTS, write_flows
+from measure import Run, folder_parser, measure_call, measure_function, measure_odpipe, quickest, written
 
-YEAR, ROWS = 2019, 17_000_000
+YEAR = 2019
 LODES = "lehd.ces.census.gov/data/lodes/LODES7"
 # These corners lie inside California, in longitude and latitude.
 CORNERS = [(-117.2, 33.0), (-115.4, 34.2), (-121.2, 40.6), (-123.0, 39.4)]
-METHODS = {"pandas": "pandas, ids as text", "pandas-tuned": "pandas, ids as numbers, pyarrow's engine"}
+PEERS = {
+    "The usual script, with ids as text": False,
+    'The script tuned: three columns, ids as numbers, `engine="pyarrow"`': True,
+}
 
 
 def write_california(folder: Path) -> None:
@@ -35,8 +40,7 @@ def write_california(folder: Path) -> None:
 
     rng, outline = np.random.default_rng(0), shapely.Polygon(CORNERS)
     mirror = Mirror(folder / "mirror", state := select_states(["CA"], STATES)[0], YEAR)
-    if not (main := mirror.path(lodes.od_url(state, YEAR, "JT00"))).exists():
-        generate(main, ROWS)
+    write_flows(mirror.path(lodes.od_url(state, YEAR, "JT00")), ROWS)
     work = rng.choice(np.array(TRACTS, dtype=np.int64), ROWS // 100)
     mirror.write_lodes(TractFlows(work + 26 * 10**9, work, np.ones_like(work)), "aux")
     # Most people live in two cities, and a county's tracts lie together.
@@ -67,14 +71,15 @@ def write_rhode_island(folder: Path, mirror: Path) -> None:
         write_zones(folder / f"{name}.gpkg", cells(seats, outline), 3438)
 
 
-def cells(seats, outline):
+def cells(seats: Any, outline: Any) -> Any:
+    """The Voronoi cells of the points `seats`, within a polygon."""
     import shapely
 
     diagram = shapely.voronoi_polygons(shapely.multipoints(seats), extend_to=outline, ordered=True)
     return shapely.intersection(shapely.get_parts(diagram), outline)
 
 
-def write_zones(path: Path, polygons, crs: int) -> None:
+def write_zones(path: Path, polygons: Any, crs: int) -> None:
     """Real zones follow streets, so each gets about 100 corners."""
     import geopandas as gpd
 
@@ -82,7 +87,7 @@ def write_zones(path: Path, polygons, crs: int) -> None:
     gpd.GeoDataFrame({"zone": range(len(zones))}, geometry=zones.segmentize(zones.length / 100)).to_file(path)
 
 
-def with_pandas(state: Path, zones_path: Path, output: Path, *, tuned: bool) -> None:
+def with_pandas(state: Path, zones_path: Path, output: Path, tuned: bool) -> None:
     import geopandas as gpd
     import pandas as pd
 
@@ -111,55 +116,45 @@ def with_odpipe(folder: Path, mirror: Path, state: str) -> dict[str, Run]:
     """The first query starts from an empty store, so it also copies and verifies the files."""
     os.environ.update(ODPIPE_DATA=str(folder / "data"), ODPIPE_MIRROR=str(mirror), ODPIPE_DATASET="census")
 
-    def query(output: str, *options: object, first: bool = False) -> Run:
-        if first:
-            shutil.rmtree(folder / "data", ignore_errors=True)
-        return measure_odpipe("lodes", "--year", YEAR, "-o", folder / output, *options)
+    def first_query(*arguments: object, **options: object) -> Run:
+        shutil.rmtree(folder / "data", ignore_errors=True)
+        return query(*arguments, **options)
+
+    def query(*zones: object, output: str = "other.parquet", **options: object) -> Run:
+        return measure_odpipe("lodes", *zones, "-o", folder / output, year=YEAR, **options)
 
     other = folder / "other_zones.gpkg"
-    call = f"import odpipe; odpipe.lodes({str(other)!r}, year={YEAR})"
-    everything = (other, "--segments", "--external", "county", "--zones-output", folder / "jobs.gpkg")
+    everything = {"segments": True, "external": "county", "zones_output": folder / "jobs.gpkg"}
     return {
-        "odpipe, first query": query("odpipe.parquet", folder / "zones.gpkg", first=True),
-        "odpipe, second query, on other zones": query("other.parquet", other),
-        "the same in Python, as a DataFrame": measure([sys.executable, "-c", call]),
-        "the whole state by block group": query("groups.parquet", "--area", state, "--level", "block_group"),
-        "the whole state by block": query("blocks.parquet", "--area", state, "--level", "block"),
-        "with segments, external counties and --zones-output": query("all.parquet", *everything),
-        "that as a first query": query("all.parquet", *everything, first=True),
+        "odpipe, first query": quickest(first_query, folder / "zones.gpkg", output="odpipe.parquet"),
+        "odpipe, second query, on other zones": quickest(query, other),
+        "The same in Python": quickest(measure_function, "lodes", other, year=YEAR),
+        "The whole state by block group": quickest(query, area=state, level="block_group"),
+        "The whole state by block": quickest(query, area=state, level="block"),
+        "With `--segments`, `--external county` and `--zones-output`": quickest(query, other, **everything),
+        "That as a first query": quickest(first_query, other, **everything),
     }
 
 
 def main() -> None:
     parser = folder_parser(__doc__)
     parser.add_argument("--mirror", type=Path)
-    parser.add_argument("--methods", nargs="+", choices=["odpipe", *METHODS], default=["odpipe", *METHODS])
-    parser.add_argument(
-        "--only", choices=["generate", "compare", *METHODS], help="do one part, in this process"
-    )
     options = parser.parse_args()
-    folder = options.folder / ("rhode-island" if options.mirror else "synthetic-california")
-    mirror, state = (options.mirror, "ri") if options.mirror else (folder / "mirror", "ca")
-    if options.only == "generate":
-        folder.mkdir(parents=True, exist_ok=True)
-        if not (folder / "other_zones.gpkg").exists():
-            write_rhode_island(folder, mirror) if options.mirror else write_california(folder)
-    elif options.only == "compare":
-        print(*{digest(folder / f"{method}.parquet") for method in options.methods}, sep="\n")
-    elif options.only:
-        output, tuned = folder / f"{options.only}.parquet", options.only == "pandas-tuned"
-        with_pandas(mirror / LODES / state, folder / "zones.gpkg", output, tuned=tuned)
+    if mirror := options.mirror:
+        state, folder = "ri", written(options.folder / "rhode-island", write_rhode_island, mirror)
     else:
-        measure_part(*sys.argv[1:], "--only", "generate")
-        runs = with_odpipe(folder, mirror, state) if "odpipe" in options.methods else {}
-        for method in (method for method in options.methods if method in METHODS):
-            runs[METHODS[method]] = measure_part(*sys.argv[1:], "--only", method)
-        flows = measure_part(*sys.argv[1:], "--only", "compare").output
-        if "\n" in flows:
-            sys.exit(f"The methods disagree:\n{flows}")
-        print(f"{folder.name}: {flows}\n\n| Method | Seconds | Peak MB |\n|---|--:|--:|")
-        for label, run in runs.items():
-            print(f"| {label} | {run.seconds:.1f} | {run.peak_mb:,.0f} |")
+        state, folder = "ca", written(options.folder / "synthetic-california", write_california)
+        mirror = folder / "mirror"
+    runs = with_odpipe(folder, mirror, state)
+    ours, output = measure_call(digest, folder / "odpipe.parquet").result, folder / "peer.parquet"
+    for label, tuned in PEERS.items():
+        runs[label] = quickest(
+            measure_call, with_pandas, mirror / LODES / state, folder / "zones.gpkg", output, tuned
+        )
+        if (theirs := measure_call(digest, output).result) != ours:
+            sys.exit(f"The methods disagree:\n{ours}\n{theirs}")
+    rows = ([label, f"{run.seconds:.1f}", f"{run.peak_mb:,.0f}"] for label, run in runs.items())
+    print_table(folder.name, ["Query", "Seconds", "Peak MB"], rows)
 
 
 if __name__ == "__main__":

@@ -15,20 +15,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from measure import Run, folder_parser, measure_part
+from figures import print_table
+from measure import Run, folder_parser, measure_call, written
 
-CALIFORNIA_MB = 1200
+CALIFORNIA = [-124.1, 32.9, -114.9, 42.1]
+MONACO = [7.3, 43.7, 7.5, 43.8]
 _NODES_PER_BLOCK = 1_000_000
 _ROAD_NODES, _BUILDING_NODES = 20, 5
 
 
-def generate(path: Path, nodes: int) -> None:
+def write_extract(folder: Path, nodes: int) -> None:
     from odpipe.sample.write_osm import write_pbf
 
     blocks = [(start, min(_NODES_PER_BLOCK, nodes - start)) for start in range(0, nodes, _NODES_PER_BLOCK)]
     parts = (part(*block) for part in (_nodes, _ways, _relations) for block in blocks)
-    write_pbf(path.with_suffix(".part"), (text for part in parts for text in part))
-    path.with_suffix(".part").replace(path)
+    write_pbf(folder / "synthetic.osm.pbf", (text for part in parts for text in part))
 
 
 def _shares(count: int) -> tuple[int, int, int]:
@@ -99,10 +100,10 @@ def _relations(start: int, count: int) -> Iterator[str]:
     yield _joined("r", ways, " Ttype=multipolygon,amenity=school Mw", ways, "@outer")
 
 
-def to_xml(extract: Path, xml: Path) -> None:
+def write_xml(folder: Path, extract: Path) -> None:
     import osmium
 
-    with osmium.SimpleWriter(xml, overwrite=True) as writer:
+    with osmium.SimpleWriter(folder / "extract.osm", overwrite=True) as writer:
         osmium.apply(extract, writer)
 
 
@@ -116,7 +117,8 @@ def _tracts(bounds: list[float]) -> Any:
     return shapely.segmentize(cells, shapely.length(cells) / 200)
 
 
-def count(method: str, path: Path, bounds: list[float]) -> None:
+def count(method: str, path: Path, bounds: list[float]) -> tuple[float, int, str]:
+    """The seconds without imports, the number of POIs, and a digest of their counts by polygon."""
     import numpy as np
 
     from odpipe.sources import osm_extract, overpass_answer, pois
@@ -139,30 +141,34 @@ def count(method: str, path: Path, bounds: list[float]) -> None:
         joined = points.sjoin(geopandas.GeoDataFrame(geometry=tracts)).drop(columns="geometry")
         counts = joined.groupby("index_right").sum().reindex(range(len(tracts)), fill_value=0).to_numpy()
     seconds = time.perf_counter() - start
-    print(seconds, counts.sum(), hashlib.sha256(np.ascontiguousarray(counts, np.int64).data).hexdigest())
+    return seconds, int(counts.sum()), hashlib.sha256(np.ascontiguousarray(counts, np.int64).data).hexdigest()
 
 
-def _row(label: str, path: Path, run: Run) -> float:
-    seconds, found, _ = run.output.split()
-    size = path.stat().st_size / 1e6
-    print(
-        f"| {label} | {size:,.0f} | {int(found):,} | {float(seconds):.2f} | {run.peak_mb:,.0f} |", flush=True
-    )
-    return float(seconds)
+def _cost(run: Run) -> str:
+    return f"{run.result[0]:.2f} s, {run.peak_mb:,.0f} MB"
 
 
-def _compare(folder: Path, extract: Path, bounds: list[float], label: str) -> str:
-    xml = folder / extract.stem
-    if not xml.exists():
-        measure_part(folder, "--only", "xml", "--file", extract)
-    ours, theirs = (
-        measure_part(folder, "--only", method, "--file", path, "--bounds", *bounds)
-        for method, path in (("odpipe", extract), ("osmnx", xml))
-    )
-    ratio = 1 / _row(f"odpipe, {label}", extract, ours) * _row(f"osmnx, {label}", xml, theirs)
-    if ours.output.split()[1:] != theirs.output.split()[1:]:
+def row(label: str, extract: Path, bounds: list[float], peer_folder: Path | None = None) -> list[object]:
+    """osmnx takes part if there is a folder for its XML."""
+    ours = measure_call(count, "odpipe", extract, bounds)
+    cells = [label, f"{extract.stat().st_size / 1e6:,.0f}", f"{ours.result[1]:,}", _cost(ours)]
+    if peer_folder is None:
+        return cells
+    theirs = measure_call(count, "osmnx", written(peer_folder, write_xml, extract) / "extract.osm", bounds)
+    if ours.result[1:] != theirs.result[1:]:
         sys.exit("The counts differ.")
-    return f"{label}: the same counts, {ratio:.0f} times as fast."
+    return [*cells, _cost(theirs), f"{theirs.result[0] / ours.result[0]:.0f}"]
+
+
+def rows(options: argparse.Namespace) -> Iterator[list[object]]:
+    if real := options.real:
+        yield row(f"`{real.name}`, real", real, options.bounds, options.folder / f"{real.name}-xml")
+    for nodes in (options.peer_nodes, options.nodes, 10 * options.nodes):
+        folder = written(options.folder / str(nodes), write_extract, nodes)
+        peer_folder = folder / "xml" if nodes == options.peer_nodes else None
+        yield row(
+            f"Synthetic, {nodes / 1e6:g} M nodes", folder / "synthetic.osm.pbf", CALIFORNIA, peer_folder
+        )
 
 
 def main() -> None:
@@ -170,50 +176,11 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=24_000_000)
     parser.add_argument("--peer-nodes", type=int, default=1_000_000)
     parser.add_argument("--real", type=Path, help="a real extract to compare on as well")
-    parser.add_argument("--bounds", type=float, nargs=4, default=[7.3, 43.7, 7.5, 43.8], help="of --real")
-    parser.add_argument("--only", choices=["generate", "xml", "odpipe", "osmnx"], help="do one part")
-    parser.add_argument("--file", type=Path, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    folder, state = options.folder, [-124.1, 32.9, -114.9, 42.1]
-    folder.mkdir(parents=True, exist_ok=True)
-    extracts = {
-        n: folder / f"osm-{n}.osm.pbf" for n in (options.peer_nodes, options.nodes, 10 * options.nodes)
-    }
-    if options.only == "generate":
-        for nodes, path in extracts.items():
-            if not path.exists():
-                generate(path, nodes)
-    elif options.only == "xml":
-        to_xml(options.file, folder / options.file.stem)
-    elif options.only:
-        count(options.only, options.file, options.bounds)
-    else:
-        measure_part(
-            folder, "--only", "generate", "--nodes", options.nodes, "--peer-nodes", options.peer_nodes
-        )
-        print("| Method | File MB | POIs | Seconds | Peak MB |\n|---|--:|--:|--:|--:|")
-        findings = [_compare(folder, extracts[options.peer_nodes], state, f"{options.peer_nodes:,} nodes")]
-        if options.real:
-            findings.append(_compare(folder, options.real, options.bounds, options.real.name))
-        findings.append(
-            _project(folder, {n: extracts[n] for n in (options.nodes, 10 * options.nodes)}, state)
-        )
-        print("", *findings, sep="\n")
-
-
-def _project(folder: Path, extracts: dict[int, Path], bounds: list[float]) -> str:
-    points = []
-    for nodes, path in extracts.items():
-        run = measure_part(folder, "--only", "odpipe", "--file", path, "--bounds", *bounds)
-        points.append(
-            (path.stat().st_size / 1e6, nodes, _row(f"odpipe, {nodes:,} nodes", path, run), run.peak_mb)
-        )
-    small, large = points
-    reach = (CALIFORNIA_MB - small[0]) / (large[0] - small[0])
-    _, nodes, seconds, peak = (low + reach * (high - low) for low, high in zip(small, large, strict=True))
-    return (
-        f"Projected to {CALIFORNIA_MB:,} MB ({nodes / 1e6:.0f} M nodes): {seconds:.0f} s and {peak:,.0f} MB."
+    parser.add_argument(
+        "--bounds", type=float, nargs=4, default=MONACO, help="of --real; Monaco's by default"
     )
+    header = ["Extract", "PBF MB", "POIs", "odpipe", "osmnx", "Times as fast"]
+    print_table("extracts", header, rows(parser.parse_args()))
 
 
 if __name__ == "__main__":

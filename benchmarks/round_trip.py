@@ -13,14 +13,15 @@ FOLDER keeps the raw files for later runs; the build always starts from nothing.
 import shutil
 import sys
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from measure import folder_parser, measure, measure_part
+from figures import print_table
+from measure import folder_parser, measure_call, written
 
 from odpipe.features import POI_NAMES
 from odpipe.settings import load_settings
@@ -54,7 +55,12 @@ def poi_counts(area: "Area") -> Any:
     return np.nan_to_num(area.features[:, -len(POI_NAMES) :]).astype(int)
 
 
-def generate(folder: Path, state: State) -> None:
+def write_inputs(folder: Path, postal_codes: list[str]) -> None:
+    for state in select_states(postal_codes, STATES):
+        write_state(folder, state)
+
+
+def write_state(folder: Path, state: State) -> None:
     import numpy as np
     import pandas as pd
     import shapely
@@ -79,67 +85,52 @@ def generate(folder: Path, state: State) -> None:
     mirror.write_lodes(TractFlows(home, work, od.flow.to_numpy(np.int64)))
     mirror.write_acs(tracts.ids, make_acs_cells(np.random.default_rng(0), population, np.zeros(len(zones))))
     mirror.write_osm(tracts.polygons, np.vstack([poi_counts(area) for area in areas]))
-    (folder / f"{state.postal}.done").touch()
 
 
-def build(folder: Path, states: tuple[State, ...], *, plan: bool) -> None:
+def run_step(folder: Path, step: str, postal_codes: list[str]) -> None:
+    """`step` is the dataset's `plan` or `build`."""
     from odpipe.tables.datasets import open_dataset
 
     mirror = str(folder / "mirror")
     dataset = open_dataset(load_settings(dataset="census", year=YEAR, data=folder / "data", mirror=mirror))
-    if plan:
-        dataset.plan(states)
-    else:
-        dataset.build(states)
+    getattr(dataset, step)(select_states(postal_codes, STATES))
 
 
-def compare(folder: Path, states: list[State]) -> None:
+def count_equal(folder: Path, postal_codes: list[str]) -> dict[str, int]:
+    """The counties, jobs and POIs that came back. A county that differs ends the benchmark."""
     import numpy as np
 
     from odpipe.storage.store import Store
 
-    built, totals = Store(folder / "data" / f"census-{YEAR}"), defaultdict(Counter)
-    for theirs in (area for state in states for area in originals(state)):
+    built, totals = Store(folder / "data" / f"census-{YEAR}"), Counter[str]()
+    for theirs in (area for state in select_states(postal_codes, STATES) for area in originals(state)):
         ours = built.load_area(theirs.id)
         same = np.array_equal(theirs.known_flows, ours.known_flows) and theirs.zones == ours.zones
         if not same or not np.array_equal(poi_counts(theirs), poi_counts(ours)):
             sys.exit(f"{theirs.id} differs.")
-        recoded = len(set(ours.zones) & set(RECODED_TRACTS.values()))
-        totals["with synthetic flows" if recoded else "published"].update(
-            counties=1, jobs=int(ours.known_flows.sum()), POIs=int(poi_counts(ours).sum()), recoded=recoded
-        )
-    for kind, counts in totals.items():
-        print(f"Equal, {kind}: {', '.join(f'{count:,} {name}' for name, count in counts.items())}.")
+        totals.update(Counties=1, Jobs=int(ours.known_flows.sum()), POIs=int(poi_counts(ours).sum()))
+    return dict(totals)
 
 
 def main() -> None:
     parser = folder_parser(__doc__)
     parser.add_argument("--states", default="all")
-    parser.add_argument("--only", choices=["generate", "plan", "build"], help="do one part, in this process")
     options = parser.parse_args()
-    folder, flows = options.folder, load_settings(dataset="published").dataset_dir / "od"
-    states = [s for s in select_states(options.states.split(","), STATES) if any(flows.glob(f"{s.fips}*"))]
+    flows = load_settings(dataset="published").dataset_dir / "od"
+    states = [
+        s.postal for s in select_states(options.states.split(","), STATES) if any(flows.glob(f"{s.fips}*"))
+    ]
     if not states:
         sys.exit(f"There are no published flows in {flows}. Materialize published_dataset first.")
-    if options.only == "generate":
-        for state in states:
-            if not (folder / f"{state.postal}.done").exists():
-                generate(folder, state)
-    elif options.only:
-        build(folder, tuple(states), plan=options.only == "plan")
-    else:
-        measure_part(folder, "--states", options.states, "--only", "generate")
-        shutil.rmtree(folder / "data", ignore_errors=True)
-        start = time.perf_counter()
-        runs = [measure_part(folder, "--states", options.states, "--only", "plan")]
-        with ThreadPoolExecutor(2) as pool:
-            runs += pool.map(lambda s: measure_part(folder, "--states", s.postal, "--only", "build"), states)
-        seconds, peak = time.perf_counter() - start, max(run.peak_mb for run in runs)
-        size = measure(["du", "-sm", "--si", folder / "mirror"]).output.split()[0]
-        print(
-            f"Built {len(states)} states from {size}B in {seconds:.0f} s, at most {peak:,.0f} MB a process."
-        )
-        compare(folder, states)
+    folder = written(options.folder / options.states, write_inputs, states)
+    shutil.rmtree(folder / "data", ignore_errors=True)
+    start = time.perf_counter()
+    runs = [measure_call(run_step, folder, "plan", states)]
+    with ThreadPoolExecutor(2) as pool:
+        runs += pool.map(lambda state: measure_call(run_step, folder, "build", [state]), states)
+    cost = {"Seconds": time.perf_counter() - start, "Peak MB": max(run.peak_mb for run in runs)}
+    figures = {"States": len(states), **measure_call(count_equal, folder, states).result, **cost}
+    print_table(f"{options.states} states", [*figures], [[f"{n:,.0f}" for n in figures.values()]], labels=0)
 
 
 if __name__ == "__main__":

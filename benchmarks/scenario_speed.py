@@ -1,4 +1,4 @@
-"""Wall time and peak memory of the whole `odpipe scenario` command.
+"""Time `odpipe scenario`, beside a script that grows the base flows by Furness's method.
 
     python benchmarks/scenario_speed.py FOLDER
 
@@ -6,19 +6,23 @@ The published dataset must be imported under ODPIPE_DATA: it gives the polygons 
 jobs, base flows and skims are synthetic. The plan adds jobs and homes, and speeds up the trips of 50 zones.
 """
 
-from measure import measure_odpipe, written_folder
+import os
+from collections.abc import Iterator
+from pathlib import Path
 
-BASE_FLOWS = ["--base-flows", "{}_flows.parquet"]
-SKIMS = ["--costs", "{}_now.omx", "--future-costs", "{}_plan.omx"]
-RUNS = [
-    ("12 zones", "small", []),
-    ("Los Angeles, 2,344 zones, from a generated base", "los_angeles", []),
-    ("From base flows", "los_angeles", BASE_FLOWS),
-    ("From base flows, with two skims", "los_angeles", BASE_FLOWS + SKIMS),
-]
+from figures import print_table
+from measure import (
+    SIDE_BY_SIDE,
+    both_interfaces,
+    folder_parser,
+    measure_call,
+    quickest,
+    side_by_side,
+    written,
+)
 
 
-def write_inputs(folder):
+def write_inputs(folder: Path) -> None:
     import numpy as np
     import openmatrix
     import shapely
@@ -50,14 +54,44 @@ def write_inputs(folder):
                 file.create_mapping("zone", table["zone"].to_numpy())
 
 
-def main():
-    folder = written_folder(__doc__, write_inputs)
-    print("| Run | Seconds | Peak memory |\n|---|---|---|")
-    for label, name, options in RUNS:
-        command = [part.format(folder / name) for part in ("{}_now.gpkg", "{}_plan.gpkg", *options)]
-        run = measure_odpipe("scenario", *command, "-o", folder / "change.parquet")
-        print(f"| {label} | {run.seconds:.1f} | {run.peak_mb / 1000:.1f} GB |", flush=True)
+def peer(plan_path: Path, flows_path: Path, output: Path) -> None:
+    """AequilibraE's IPF scales the base flows to the plan's shares of residents and jobs."""
+    import geopandas as gpd
+    import numpy as np
+    import pandas as pd
+    from aequilibrae.distribution.cython.ipf_core import ipf_core
+
+    plan, flows = gpd.read_file(plan_path), pd.read_parquet(flows_path)
+    cells = tuple(
+        pd.Index(plan["zone"].astype(str)).get_indexer(flows[end]) for end in ("origin", "destination")
+    )
+    matrix = np.zeros((len(plan), len(plan)))
+    matrix[cells] = flows["flow"]
+    sent, received = (
+        matrix.sum() * plan[name].to_numpy() / plan[name].sum() for name in ("population", "jobs")
+    )
+    ipf_core(matrix, sent, received, max_iterations=1000, tolerance=1e-4, cores=os.cpu_count())
+    flows.assign(base=flows["flow"], flow=matrix[cells], change=matrix[cells] - flows["flow"]).to_parquet(
+        output
+    )
+
+
+def rows(folder: Path) -> Iterator[list[object]]:
+    output = folder / "change.parquet"
+    for label, name in {"12 zones": "small", "Los Angeles, 2,344 zones": "los_angeles"}.items():
+        zones, flows = (
+            [folder / f"{name}_now.gpkg", folder / f"{name}_plan.gpkg"],
+            folder / f"{name}_flows.parquet",
+        )
+        ours = both_interfaces("scenario", zones, output, base_flows=flows)
+        theirs = quickest(measure_call, peer, zones[1], flows, folder / "peer.parquet")
+        yield side_by_side(f"{label}, from base flows", *ours, theirs)
+    skims = {"costs": folder / "los_angeles_now.omx", "future_costs": folder / "los_angeles_plan.omx"}
+    yield side_by_side(
+        "The same, with two skims", *both_interfaces("scenario", zones, output, base_flows=flows, **skims)
+    )
+    yield side_by_side("Los Angeles, from a generated base", *both_interfaces("scenario", zones, output))
 
 
 if __name__ == "__main__":
-    main()
+    print_table("runs", SIDE_BY_SIDE, rows(written(folder_parser(__doc__).parse_args().folder, write_inputs)))

@@ -4,38 +4,38 @@
 
 The raster is laid out like a tile of GHSL: 10,000 by 10,000 pixels of 100 m in the Mollweide projection, in
 compressed blocks, with the sea as nodata. The boundary takes in nearly all of it, and makes 10,000 cells. A
-peer makes such cells with geopandas; exactextract runs with each of its two strategies. Seconds and memory
-are those of the whole process, in the quickest of three runs (one for rasterstats on the large area). A town
-of 100 cells follows, and then the sums alone, on the same 10,000 cells.
-FOLDER keeps the inputs and the zones.
+peer makes such cells with geopandas; exactextract runs with each of its two strategies. A town of 100 cells
+follows, and then the sums alone, on the same 10,000 cells. FOLDER keeps the inputs and the zones.
 """
 
-import argparse
 import time
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from measure import folder_parser, measure_odpipe, measure_part
+from figures import print_table
+from measure import both_interfaces, folder_parser, measure_call, quickest, written
 
 PIXELS = 10_000
 CELL_M = 10_000
 INSET_M = 2_000
 TOWN_M = 5_000
 SIDES_M = {"boundary": CELL_M, "town": 1_000}
-STRATEGIES = ("feature-sequential", "raster-sequential")
-PEERS = (*STRATEGIES, "rasterstats")
+PEERS = {
+    "feature-sequential": "exactextract, cell by cell",
+    "raster-sequential": "exactextract, along the raster",
+    "rasterstats": "rasterstats",
+}
 MOLLWEIDE = "ESRI:54009"
-REPEATS = 3
 
 
-def generate(folder: Path) -> None:
+def write_inputs(folder: Path) -> None:
     import geopandas as gpd
     import numpy as np
     import rasterio
     import shapely
     from rasterio.windows import Window
 
-    folder.mkdir(parents=True, exist_ok=True)
     rng, west, north = np.random.default_rng(0), -10_000, 490_000
     layout = {"width": PIXELS, "height": PIXELS, "count": 1, "dtype": "float32", "tiled": True}
     place = {"crs": MOLLWEIDE, "transform": rasterio.Affine(100, 0, west, 0, -100, north), "nodata": -200}
@@ -52,7 +52,7 @@ def generate(folder: Path) -> None:
     boundary.centroid.buffer(TOWN_M).to_crs(4326).to_file(folder / "town.gpkg")
 
 
-def peer_sums(raster: Path, cells, name: str):
+def peer_sums(raster: Path, cells: Any, name: str) -> Any:
     if name == "rasterstats":
         from rasterstats import zonal_stats
 
@@ -81,17 +81,10 @@ def peer(name: str, folder: Path, area_name: str, side_m: int) -> None:
     cells.loc[edge, "geometry"] = cells[edge].intersection(area)
     cells = cells.assign(zone=cells.index, population=peer_sums(folder / "synthetic.tif", cells, name))
     cells.to_crs(4326).to_file(folder / f"{name}.gpkg")
-    print(f"{len(cells):,} zones. {cells['population'].sum():,.0f} residents")
 
 
-def in_python(folder: Path, area_name: str, side_m: int) -> None:
-    import odpipe
-
-    cells = odpipe.zones(folder / f"{area_name}.gpkg", grid=side_m, population=folder / "synthetic.tif")
-    print(f"{len(cells):,} zones. {cells['population'].sum():,.0f} residents")
-
-
-def sums_alone(folder: Path) -> None:
+def sums_alone(folder: Path) -> dict[str, tuple[float, float]]:
+    """Each method's seconds, and its largest difference from odpipe's residents in a cell."""
     import exactextract  # noqa: F401  Imports stay out of the timings.
     import numpy as np
     import rasterio  # noqa: F401
@@ -102,48 +95,39 @@ def sums_alone(folder: Path) -> None:
     raster, cells = folder / "synthetic.tif", odpipe.zones(folder / "boundary.gpkg", grid=CELL_M)
     methods = {"odpipe": lambda: raster_population(cells.geometry.to_numpy(), raster, str(raster))[0]}
     methods |= {name: partial(peer_sums, raster, cells[["geometry"]], name) for name in PEERS}
-    sums = {}
+    sums, results = {}, {}
     for name, method in methods.items():
         start = time.perf_counter()
         sums[name] = np.array(method())
-        seconds, gap = time.perf_counter() - start, np.abs(sums[name] - sums["odpipe"]).max()
-        print(f"sums alone, {name:<22} {seconds:5.2f} s  at most {gap:.2g} residents from odpipe's in a cell")
-
-
-def compare(folder: Path, area_name: str) -> None:
-    command = ("zones", folder / f"{area_name}.gpkg", "--population", folder / "synthetic.tif")
-    sizes = {"--grid": SIDES_M[area_name], **({"--h3": 5} if area_name == "boundary" else {})}
-    runs = {
-        f"odpipe zones {option} {size}": measure_odpipe(
-            *command, option, size, "-o", folder / "zones.gpkg", repeats=REPEATS
-        )
-        for option, size in sizes.items()
-    }
-    for name in ("python", *PEERS):
-        repeats = 1 if (name, area_name) == ("rasterstats", "boundary") else REPEATS
-        runs[name] = measure_part(folder, "--part", name, "--area", area_name, repeats=repeats)
-    for name, run in runs.items():
-        found = " ".join(run.output.split(": ")[-1].split()[:4])
-        print(f"{name:<34} {run.seconds:5.2f} s {run.peak_mb:6.0f} MB  {found}", flush=True)
+        results[name] = time.perf_counter() - start, float(np.abs(sums[name] - sums["odpipe"]).max())
+    return results
 
 
 def main() -> None:
-    parser = folder_parser(__doc__)
-    parser.add_argument("--part", choices=["generate", "sums", "python", *PEERS], help=argparse.SUPPRESS)
-    parser.add_argument("--area", choices=SIDES_M, help="Time only this one.")
-    arguments = parser.parse_args()
-    folder, part, area = arguments.folder, arguments.part, arguments.area
-    if part in ("generate", "sums"):
-        (generate if part == "generate" else sums_alone)(folder)
-    elif part:
-        (in_python if part == "python" else partial(peer, part))(folder, area, SIDES_M[area])
-    else:
-        if not (folder / "town.gpkg").exists():
-            measure_part(folder, "--part", "generate")
-        for name in [area] if area else SIDES_M:
-            compare(folder, name)
-        if not area:
-            print(measure_part(folder, "--part", "sums").output)
+    folder = written(folder_parser(__doc__).parse_args().folder, write_inputs)
+
+    def ours(area: str, **cells: int) -> Any:
+        raster, output = folder / "synthetic.tif", folder / "zones.gpkg"
+        return both_interfaces("zones", [folder / f"{area}.gpkg"], output, population=raster, **cells)
+
+    command, in_python = zip(*(ours(area, grid=side_m) for area, side_m in SIDES_M.items()), strict=True)
+    sums = measure_call(sums_alone, folder).result
+    rows = [
+        ["`odpipe zones`", *command, f"{sums['odpipe'][0]:.1f} s"],
+        ["`odpipe.zones`, in Python", *in_python],
+        ["`odpipe zones`, with H3 cells of resolution 5", ours("boundary", h3=5)[0]],
+    ]
+    for name, label in PEERS.items():
+        runs = (quickest(measure_call, peer, name, folder, *size) for size in SIDES_M.items())
+        rows.append([label, *runs, f"{sums[name][0]:.1f} s", f"{sums[name][1]:.3g}"])
+    header = [
+        "Program",
+        "10,000 squares",
+        "A town of 100",
+        "Summing alone",
+        "Largest gap in a cell's residents",
+    ]
+    print_table("programs", header, rows)
 
 
 if __name__ == "__main__":

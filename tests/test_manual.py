@@ -35,7 +35,7 @@ REPLACEMENTS = {
 }
 # `make test` is this suite, benchmarks take too long, and the UI, Compose and named areas have other tests.
 NOT_RUN = re.compile(
-    r"make (test|ui|bench|weights)|\. \.venv|docker|openssl|benchmarks/|kansas-city|dagster dev"
+    r"make (test|ui|bench|accuracy|weights)|\. \.venv|docker|openssl|benchmarks/|kansas-city|dagster dev"
 )
 # Its commands are those of the other pages, at full size.
 REFERENCE = [p for p in PAGES if p not in GUIDES and p.name != "results.md" and BLOCK.search(p.read_text())]
