@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from odpipe.commands.options import Columns, Crs, Id, Lat, Layer, Lon, Table
+from odpipe.commands.options import Columns, Crs, Dataset, Id, Lat, Layer, Lon, Table
 from odpipe.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,11 +34,11 @@ def map_flows(
     lon: Lon = None,
     lat: Lat = None,
     columns: Columns = None,
-    title: Annotated[str | None, typer.Option(help="Default: the flows' file name, or the county.")] = None,
+    title: Annotated[str | None, typer.Option(help="Default: the name of the place.")] = None,
     tiles: Annotated[
         str | None, typer.Option(help="The page's base map, instead of OpenStreetMap's.", metavar="URL")
     ] = None,
-    dataset: Annotated[str | None, typer.Option(help="Instead of ODPIPE_DATASET.")] = None,
+    dataset: Dataset = None,
 ) -> None:
     """Draw flows or a scenario's change as arrows, with the zones' totals and the trip lengths."""
     if title and len(title) > _LONGEST_TITLE:
@@ -50,11 +50,13 @@ def map_flows(
         # With a county, the only file is the flow table.
         flow_map = county_map(county, flows=zones, dataset=dataset, columns=columns)
     elif county is None and zones and flows:
+        from odpipe.io.labels import is_synthetic
         from odpipe.io.zones import read_zones
         from odpipe.maps.reading import zones_map
 
         places = read_zones(zones, id, crs=crs, layer=layer, table=table, lon=lon, lat=lat)
         flow_map = zones_map(places, flows, name_column, columns)
+        flow_map = replace(flow_map, synthetic=flow_map.synthetic or is_synthetic(zones, table))
     else:
         raise InputError("Give ZONES and FLOWS, or --county with at most a FLOWS file.")
     flow_map = replace(flow_map, title=title or flow_map.title)

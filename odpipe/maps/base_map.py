@@ -8,11 +8,18 @@ from odpipe.errors import InputError
 
 
 class BaseMap(NamedTuple):
-    """`url` has {z}, {x} and {y}. `credit` is shown with the tiles, and links to `terms`."""
+    """A server of XYZ tiles.
+
+    Attributes:
+        url: The address of a tile, with {z}, {x} and {y}.
+        credit: The attribution that is shown with the tiles. It links to `terms`.
+        needs_referer: Whether the server's policy refuses requests without a Referer header.
+    """
 
     url: str
     credit: str
     terms: str
+    needs_referer: bool = False
 
     @classmethod
     def at(cls, url: str) -> Self:
@@ -39,4 +46,5 @@ OPENSTREETMAP = BaseMap(
     "https://tile.openstreetmap.org/{z}/{x}/{y}.png",
     "© OpenStreetMap contributors",
     "https://www.openstreetmap.org/copyright",
+    needs_referer=True,
 )

@@ -12,19 +12,20 @@ from odpipe.area import Floats, Integers
 from odpipe.maps.style import EMPTY_LAND, LAND
 
 # In pixels of the page.
-LINE_WIDTHS = (1.0, 2.0, 3.5, 6.0, 10.0)
+LINE_WIDTHS = (1.0, 2.5, 4.5, 7.0, 10.0)
 _FILL_QUANTILES = (0.25, 0.5, 0.75, 0.9, 0.98)
 _CHANGE_QUANTILES = (0.5, 0.9)
 
 
 class Classes(NamedTuple):
-    """Values from `breaks[i]` on are in class i + 1. `looks` are the classes' widths or colours."""
+    """Values from `breaks[i]` on are in class i + 1. Each class has a width or colour, and a key's text."""
 
     breaks: list[float]
     looks: Sequence[float] | Sequence[str]
     labels: list[str]
 
     def of(self, values: Floats) -> Integers:
+        """The class of each value."""
         return np.searchsorted(self.breaks, values, "right")
 
 
@@ -65,12 +66,12 @@ def change_classes(changes: Floats) -> Classes:
     )
 
 
-def number(value: float) -> str:
+def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def _ranges(ends: Sequence[float]) -> list[str]:
-    return [low if low == high else f"{low} to {high}" for low, high in pairwise(map(number, ends))]
+    return [low if low == high else f"{low} to {high}" for low, high in pairwise(map(_number, ends))]
 
 
 def _rounded(values: Floats, digits: int) -> list[float]:

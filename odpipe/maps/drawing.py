@@ -16,7 +16,7 @@ from odpipe.area import Floats
 from odpipe.maps.classes import width_classes
 from odpipe.maps.flow_map import FlowMap, Lines, Total, TripLengths
 from odpipe.maps.fonts import typeset, wrap
-from odpipe.maps.labels import Labels
+from odpipe.maps.labels import HEADS, Labels
 from odpipe.maps.mercator import latitude, stretch
 from odpipe.maps.style import BEND, BLUE, GREY, HEAD_AT, INK, NAVY, VERMILION, WIDTH_INCHES
 
@@ -36,7 +36,10 @@ _OPACITY = 0.7
 def draw_zones(
     axes: Any, flow_map: FlowMap, bounds: Floats, colours: Any = None, points: float = 7.5
 ) -> None:
-    """The zones within `bounds`, with labels of that size, and a scale bar."""
+    """The zones within `bounds`, with a scale bar and labels of the font size `points`.
+
+    `colours` has a fill for each zone, and is plain land by default.
+    """
     ground = flow_map.ground
     order, border = ground.drawing_order, float(np.clip(8 / np.sqrt(len(ground.shapes)), 0.1, 0.6))
     fills = to_rgba_array(flow_map.land() if colours is None else colours)[order]
@@ -49,8 +52,7 @@ def draw_zones(
     axes.margins(0.02)
     axes.set_aspect(1, adjustable="datalim")
     axes.set_axis_off()
-    axes.add_artist(Labels(flow_map.labels, points))
-    _draw_scale(axes, bounds)
+    axes.add_artist(Labels(flow_map.labels, points, _draw_scale(axes, bounds)))
 
 
 def draw_lines(axes: Any, flow_map: FlowMap, lines: Lines, *alike: Lines, large: bool = False) -> None:
@@ -78,6 +80,7 @@ def draw_lines(axes: Any, flow_map: FlowMap, lines: Lines, *alike: Lines, large:
         edgecolors="white",
         linewidths=0.3,
         zorder=3,
+        gid=HEADS,
     )
     heads.set_transform(IdentityTransform())
     axes.add_collection(heads, autolim=False)
@@ -99,6 +102,7 @@ def draw_name(axes: Any, name: str, remark: str) -> None:
 
 
 def draw_total(axes: Any, flow_map: FlowMap, total: Total, bounds: Floats) -> None:
+    """A choropleth of `total` within `bounds`, with its key."""
     colours: Any = total.classes.looks
     draw_zones(axes, flow_map, bounds, to_rgba_array(colours)[total.classes.of(total.values)])
     keys = [Patch(facecolor=colour, edgecolor=INK, linewidth=0.3) for colour in colours]
@@ -106,6 +110,7 @@ def draw_total(axes: Any, flow_map: FlowMap, total: Total, bounds: Floats) -> No
 
 
 def draw_lengths(axes: Any, trips: TripLengths, **style: Any) -> None:
+    """The histogram of trip lengths. `style` goes to Matplotlib's `stairs`."""
     axes.stairs(trips.shares, trips.edges_km, **style)
     axes.set_xlabel("km between centroids\n(last bar: and longer)", color=GREY)
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5]))
@@ -120,7 +125,7 @@ def _along(home: Any, work: Any, shares: Floats) -> Floats:
     return np.stack([points.real, points.imag], axis=-1)
 
 
-def _draw_scale(axes: Any, bounds: Floats) -> None:
+def _draw_scale(axes: Any, bounds: Floats) -> Any:
     """Mercator's scale varies with latitude, so on a tall map the bar says where it holds."""
     middle = bounds[1::2].mean()
     factors = stretch(np.r_[middle, bounds[1::2]])
@@ -132,4 +137,4 @@ def _draw_scale(axes: Any, bounds: Floats) -> None:
         axes.transData, km * factors[0], label, "lower right", sep=3, fontproperties={"size": 8}
     )
     scale.patch.set(alpha=0.8, edgecolor="none")
-    axes.add_artist(scale)
+    return axes.add_artist(scale)

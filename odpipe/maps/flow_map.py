@@ -6,22 +6,28 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
+import shapely
 from matplotlib.ticker import MaxNLocator
 from scipy import sparse
 
-from odpipe.area import Floats, Integers
+from odpipe.area import Flags, Floats, Integers
 from odpipe.io.numbering import is_external
 from odpipe.maps.classes import Classes, change_classes, count_classes
 from odpipe.maps.ground import Ground
 from odpipe.maps.names import Label, Names
 from odpipe.maps.style import EMPTY_LAND, LAND
+from odpipe.maps.towns import towns_within
 
 # A smaller change would be shown as 0.0.
 _SMALLEST_CHANGE = 0.05
+_FEWEST_ZONES_TO_CROP = 50
+# As many arrows as the eye can tell apart: so many for each zone, but within these limits.
+READABLE_LINES = (2, 40, 300)
 
 
 class Lines(NamedTuple):
-    """Flows from one zone to another, the heaviest first."""
+    """Desire lines: commuters from one zone to another. `home` and `work` are positions among the zones."""
 
     home: Integers
     work: Integers
@@ -29,7 +35,7 @@ class Lines(NamedTuple):
 
 
 class TripLengths(NamedTuple):
-    """`shares` are of the trips between zones; the last bin also holds all longer ones."""
+    """The trip length distribution. `shares` are of the trips between zones; the last bin is open-ended."""
 
     edges_km: Floats
     shares: Floats
@@ -37,7 +43,7 @@ class TripLengths(NamedTuple):
 
 
 class Total(NamedTuple):
-    """A number for each zone. `who` completes "commuters who"."""
+    """Commuters by zone, with their colours. `who` completes the caption "commuters who ..."."""
 
     title: str
     who: str
@@ -50,11 +56,13 @@ class FlowMap:
     """Flows on named zones.
 
     Attributes:
-        flows: Row = home. The zones of `names` come first, and then the `undrawn` ones.
+        flows: Commuters, as a square matrix with row = home. The zones of `names` come first, and then
+            the `undrawn` ones.
         undrawn: The ids that have no shape: external zones, and those that a scenario removes.
         base: A scenario's flows before its plan.
         signed: Whether `flows` are gains and losses.
         note: Where the flows come from.
+        synthetic: Whether the map must carry the label of made-up data.
     """
 
     title: str
@@ -84,6 +92,7 @@ class FlowMap:
 
     @property
     def shown(self) -> Self:
+        """The map that opens first: a scenario's change, or else the flows."""
         return next(iter(self.measures.values()))
 
     @cached_property
@@ -93,10 +102,12 @@ class FlowMap:
 
     @cached_property
     def inflow(self) -> Floats:
+        """Commuters who work in each drawn zone and live in the area."""
         return np.asarray((1 - self.external) @ self.flows)[: len(self.ids)]
 
     @cached_property
     def outflow(self) -> Floats:
+        """Commuters who live in each drawn zone and work in the area."""
         return np.asarray(self.flows @ (1 - self.external))[: len(self.ids)]
 
     @cached_property
@@ -105,15 +116,18 @@ class FlowMap:
         return float(np.abs(self._pairs.flow).sum())
 
     def totals(self) -> dict[str, Total]:
-        """Two and two share their classes, so that they compare."""
+        """Inflow and outflow, and with external zones the commuters who enter and leave.
+
+        Each pair shares its classes, so that a colour means the same on both maps.
+        """
         classify = change_classes if self.signed else count_classes
         classes, edge = classify(np.r_[self.inflow, self.outflow]), self.external.any()
         totals = {
             "inflow": Total(
-                "Inflow", "work here" + " and live in the area" * bool(edge), self.inflow, classes
+                "Inflow", "work here" + (" and live in the area" if edge else ""), self.inflow, classes
             ),
             "outflow": Total(
-                "Outflow", "live here" + " and work in the area" * bool(edge), self.outflow, classes
+                "Outflow", "live here" + (" and work in the area" if edge else ""), self.outflow, classes
             ),
         }
         if edge:
@@ -125,6 +139,7 @@ class FlowMap:
 
     @property
     def summary(self) -> str:
+        """The counts of zones and commuters, as a line of text."""
         internal = 1 - self.external
         total, count = internal @ self.flows @ internal, len(self.ids)
         text = f"{count:,} zone{'s' * (count > 1)}, {total:,.0f} commuters"
@@ -138,20 +153,33 @@ class FlowMap:
         return text
 
     @cached_property
+    def has_commuters(self) -> Flags:
+        """The drawn zones in which anyone lives or works, in the plan or in the base."""
+        sums = sum(one.sum(axis) for one in (self.flows, self.base) if one is not None for axis in (0, 1))
+        return np.asarray(sums, bool)[: len(self.ids)]
+
+    @cached_property
+    def towns(self) -> pd.DataFrame:
+        """The towns of the zones that have commuters, the largest first."""
+        return towns_within(self.ground, self.names.towns, self.has_commuters)
+
+    @cached_property
     def labels(self) -> list[Label]:
-        return self.names.labels(np.abs(self.shown.inflow) + np.abs(self.shown.outflow))
+        """The names of zones and towns, the most important first."""
+        return self.names.labels(np.abs(self.shown.inflow) + np.abs(self.shown.outflow), self.towns)
 
     def land(self) -> list[str]:
         """The colours below the arrows. Zones without commuters are paler, which shows a grid's coast."""
-        used = sum(one.sum(axis) for one in (self.flows, self.base) if one is not None for axis in (0, 1))
-        return [LAND if one else EMPTY_LAND for one in np.asarray(used)[: len(self.ids)]]
+        return [LAND if used else EMPTY_LAND for used in self.has_commuters]
 
     @property
     def readable_lines(self) -> int:
         """As many lines as the eye can tell apart over this many zones."""
-        return int(np.clip(2 * len(self.ids), 40, 300))
+        per_zone, fewest, most = READABLE_LINES
+        return int(np.clip(per_zone * len(self.ids), fewest, most))
 
     def lines(self, count: int) -> Lines:
+        """Up to `count` flows between drawn zones, the largest first."""
         chosen = self.heaviest(self._pairs.flow, count)
         return Lines._make(column[chosen] for column in self._pairs)
 
@@ -163,6 +191,7 @@ class FlowMap:
         return top[np.argsort(-sizes[top], kind="stable")]
 
     def trip_lengths(self, edges_km: Floats | None = None) -> TripLengths:
+        """In the even bins `edges_km`, or else in round ones that reach 99% of the trips."""
         length = self.ground.lengths_km(self._pairs.home, self._pairs.work)
         flow = self._pairs.flow / (self.between or 1)
         if edges_km is None:
@@ -174,15 +203,20 @@ class FlowMap:
         return TripLengths(edges_km, shares, float(flow @ length))
 
     def focus(self) -> Floats:
-        """The bounds to open on: the whole area, unless nearly all trips lie in a small part of it."""
-        whole = self.ground.bounds
-        if len(self.ids) < 50 or not self.outflow.any():
-            return whole
+        """The bounds to open on: the zones with commuters, unless nearly all are in a small part of them.
+
+        They are west, south, east and north, in the plane of `mercator`.
+        """
+        if len(self.ids) < _FEWEST_ZONES_TO_CROP or not self.outflow.any():
+            return self.ground.bounds
+        whole = np.asarray(shapely.total_bounds(self.ground.shapes[self.has_commuters]))
         weights = self.inflow + self.outflow
         low, high = np.quantile(self.ground.centres, [0.02, 0.98], 0, weights=weights, method="inverted_cdf")
-        margin = 0.15 * (high - low).max()
+        margin = 0.1 * (high - low).max()
         core = np.r_[np.maximum(low - margin, whole[:2]), np.minimum(high + margin, whole[2:])]
-        return core if 0 < np.prod(core[2:] - core[:2]) < 0.6 * np.prod(whole[2:] - whole[:2]) else whole
+        # Where the core is nearly as long and as wide, the little gain is not worth cutting anything off.
+        shares = (core[2:] - core[:2]) / (whole[2:] - whole[:2])
+        return core if 0 < shares.min() < 0.8 else whole
 
     @cached_property
     def _pairs(self) -> Lines:

@@ -9,7 +9,7 @@ import shapely
 from matplotlib.path import Path as Outline
 
 from odpipe.area import Flags, Floats, Integers
-from odpipe.geometry import WGS84, Shapes, locate, valid_polygons, wrap
+from odpipe.geometry import WGS84, Shapes, locate, valid_polygons
 from odpipe.maps.discs import discs, spread
 from odpipe.maps.mercator import middle_longitude, to_plane, turns
 from odpipe.maps.shapes import local_projection, outlines, thin
@@ -24,7 +24,8 @@ class Ground:
     """Zones in the plane of `mercator`. A zone that is only a point gets a disc.
 
     Attributes:
-        centres: Where lines end and labels stand.
+        shapes: Each zone's simplified polygon or its disc, in km of the plane.
+        centres: Where lines end and labels stand, as (zones, 2).
         is_disc: Which zones have no polygon of their own.
         lon, lat: The true centroids, between which trips are measured.
     """
@@ -38,7 +39,7 @@ class Ground:
     @classmethod
     def of(cls, shapes: Shapes) -> Self:
         """`shapes` are in longitude and latitude."""
-        lon, lat = _centroids(shapes)
+        lon, lat, _ = locate(shapes)
         middle = middle_longitude(lon)
         centres = to_plane(lon + turns(lon, middle), lat)
         flat = thin(_flat_polygons(shapes, middle), _MAX_POINTS)
@@ -49,19 +50,22 @@ class Ground:
 
     @property
     def middle_lon(self) -> float:
+        """The longitude in the middle of the plane."""
         return middle_longitude(self.lon)
 
     @cached_property
     def outlines(self) -> list[Outline]:
+        """The shapes as Matplotlib's paths."""
         return outlines(self.shapes)
 
     @cached_property
     def bounds(self) -> Floats:
+        """West, south, east and north, in km of the plane."""
         return np.asarray(shapely.total_bounds(self.shapes))
 
     @cached_property
     def sizes(self) -> Floats:
-        """The side of a square as large as each zone."""
+        """The side of a square as large as each zone, in km of the plane."""
         return np.asarray(np.sqrt(shapely.area(self.shapes)))
 
     @cached_property
@@ -70,19 +74,12 @@ class Ground:
         return np.argsort(-self.sizes, kind="stable")
 
     def lengths_km(self, origin: Integers, destination: Integers) -> Floats:
+        """The distance on the ground between the centroids of each pair of zones, given by position."""
         lon, lat = self.lon, self.lat
         flat = np.array(local_projection(lon, lat)(lon.tolist(), lat.tolist()), np.float32)
         if np.ptp(flat, axis=1).max() <= _FLAT_UP_TO_KM:
             return np.asarray(np.hypot(*(axis[origin] - axis[destination] for axis in flat)))
         return np.asarray(WGS84.inv(lon[origin], lat[origin], lon[destination], lat[destination])[2] / 1000)
-
-
-def _centroids(shapes: Shapes) -> Floats:
-    """Longitudes and latitudes, a quarter of the globe at a time: no local projection holds its antipode."""
-    quarters, found = wrap(shapely.bounds(shapes)[:, 0]) // 90, np.empty((2, len(shapes)))
-    for quarter in np.unique(quarters):
-        found[:, quarters == quarter] = locate(shapes[quarters == quarter])[:2]
-    return found
 
 
 def _flat_polygons(shapes: Shapes, middle: float) -> Shapes:

@@ -21,6 +21,7 @@ def stretch(y: Floats) -> Floats:
 
 
 def latitude(y: float) -> float:
+    """The latitude, in degrees, of a point `y` km north of the equator in the plane."""
     return float(np.degrees(np.arctan(np.sinh(y / _RADIUS_KM))))
 
 

@@ -41,7 +41,7 @@ class Label(NamedTuple):
 
 @dataclass(frozen=True)
 class Names:
-    """`given` are the user's names for the zones `ids`, and "" for a zone without one."""
+    """The names of the zones `ids`. `given` are the user's own, with "" for a zone without one."""
 
     ids: Sequence[str]
     ground: Ground
@@ -49,6 +49,7 @@ class Names:
 
     @cached_property
     def towns(self) -> pd.DataFrame:
+        """The towns in and beside the zones, as `towns_of` lists them."""
         return towns_of(self.ground)
 
     @cached_property
@@ -74,10 +75,11 @@ class Names:
             for text, zone in zip(captions, self.ids, strict=True)
         ]
 
-    def labels(self, importance: Floats) -> list[Label]:
-        """In order of rank: a town's share of the people, or a zone's share of `importance`.
+    def labels(self, importance: Floats, towns: pd.DataFrame) -> list[Label]:
+        """The names of the zones and of `towns`, by rank.
 
-        Each zone also gets an even share, so that a few zones are all named before villages are.
+        The rank is a town's share of the people, or a zone's share of `importance`. Each zone also gets an
+        even share, so that a few zones are all named before villages are.
         """
         texts = [name.removesuffix(" County") for name in self.own] if self.given is None else self.own
         if len(texts) <= _MOST_IDS_AS_LABELS and not self._are_census_codes(11):
@@ -89,20 +91,22 @@ class Names:
             Label(_shorten(texts[i], _LONGEST_LABEL), x[i], y[i], i, "disc" if is_disc[i] else "zone")
             for i in named
         ]
-        towns = self.towns[~self.towns["name"].str.casefold().isin([name.casefold() for name in self.own])]
+        people = towns["population"].sum()
+        towns = towns[~towns["name"].str.casefold().isin([name.casefold() for name in self.own])]
         rows = towns[["name", "x", "y", "zone"]].itertuples(index=False)
         labels += [Label._make((*town, "town")) for town in rows]
         shares = np.r_[
             _ZONE_ADVANTAGE * (importance[named] / (importance.sum() or 1) + 1 / len(texts)),
-            towns["population"] / self.towns["population"].sum(),
+            towns["population"] / people,
         ]
         return [labels[position] for position in np.argsort(-shares, kind="stable")]
 
     def _are_census_codes(self, digits: int) -> bool:
-        """Other countries' districts have codes of five digits too, so the towns must be in the US."""
+        """Other countries have codes of five digits too, so most towns, if any, must be in the US."""
+        in_us = self.towns["countrycode"].isin(_US_COUNTRY_CODES)
         return (
             all(len(zone) == digits and zone.isdecimal() for zone in self.ids)
-            and self.towns["countrycode"].isin(_US_COUNTRY_CODES).mean() > 0.5
+            and (in_us.empty or in_us.mean() > 0.5)
             and sum(zone[:5] in _counties() for zone in self.ids) > 0.9 * len(self.ids)
         )
 
@@ -115,7 +119,7 @@ def area_title(area: str) -> str:
 
 
 def undrawn_caption(zone: str) -> str:
-    """For an external zone, or one that a scenario removes."""
+    """The name in lists of an external zone, or of one that a scenario removes."""
     if not is_external(zone):
         return f"{zone} (removed)"
     code = zone.partition(":")[2]

@@ -16,6 +16,7 @@ from odpipe.io.table import header_key
 from odpipe.maps.flow_map import FlowMap
 from odpipe.maps.ground import Ground
 from odpipe.maps.names import Names
+from odpipe.maps.towns import region_of
 
 if TYPE_CHECKING:
     from odpipe.io.zones import Zones
@@ -24,11 +25,15 @@ if TYPE_CHECKING:
 def zones_map(
     zones: "Zones", flows: Path, name_column: str | None = None, columns: Columns = None
 ) -> FlowMap:
+    """The file `flows` on a user's zones, titled by their place."""
     flow_map = read_map(flows, columns, user_names(zones, name_column), zones.table.name)
-    return replace(flow_map, title=flows.name)
+    return replace(
+        flow_map, title=_title(flow_map), note=f"{flow_map.note} Flows from {flows.name}.".lstrip()
+    )
 
 
 def user_names(zones: "Zones", column: str | None) -> Names:
+    """The zones with the names in `column`, or else in the column `name` if there is one."""
     given = None
     if column or zones.table.find("name") is not None:
         given = zones.table.column(column or "name", "--name").astype("str").fillna("").tolist()
@@ -36,6 +41,7 @@ def user_names(zones: "Zones", column: str | None) -> Names:
 
 
 def read_map(path: Path, columns: Columns, names: Names, title: str) -> FlowMap:
+    """A file of flows, or of a scenario, on the zones of `names`. Errors call those zones `title`."""
     flows = read_flows(path, "The flows", columns=columns, zeros=False)
     if not len(flows.flow):
         raise InputError(f"{path} has no rows, so there is nothing to map.")
@@ -52,6 +58,13 @@ def read_map(path: Path, columns: Columns, names: Names, title: str) -> FlowMap:
         note = "A scenario, not observed flows."
     undrawn, synthetic = zones[len(names.ids) :], bool(label.get("synthetic"))
     return FlowMap(title, names, _matrix(used, zones, title), undrawn, base, note=note, synthetic=synthetic)
+
+
+def _title(flow_map: FlowMap) -> str:
+    """Names the country or the US state that the zones cover, or else their largest town."""
+    if region := region_of(flow_map.towns):
+        return f"{region}: commuting"
+    return "Commuting" if flow_map.towns.empty else f"Commuting around {flow_map.towns['name'].iloc[0]}"
 
 
 def _matrix(flows: FlowTable, zones: Sequence[str], zones_name: str) -> sparse.csr_array:

@@ -16,6 +16,7 @@ def local_projection(lon: Floats, lat: Floats) -> pyproj.Proj:
 
 
 def project(shapes: Shapes, projection: pyproj.Proj) -> Shapes:
+    """From longitude and latitude into the plane of `projection`."""
     flat: Shapes = shapely.transform(shapes, projection, interleaved=False)
     return flat
 
@@ -42,5 +43,6 @@ def rings(shapes: Shapes) -> list[list[Floats]]:
 
 
 def outlines(shapes: Shapes) -> list[Outline]:
+    """Each polygon or multipolygon as one Matplotlib path."""
     parts = ([Outline(ring, closed=True) for ring in own] for own in rings(shapes))
     return [own[0] if len(own) == 1 else Outline.make_compound_path(*own) for own in parts]

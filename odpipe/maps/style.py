@@ -2,11 +2,13 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib.style
 from cycler import cycler
-from matplotlib.figure import Figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 SYNTHETIC = "SYNTHETIC DATA: this says nothing about real places."
 
@@ -16,11 +18,15 @@ NAVY, EMPTY_LAND = "#08467f", "#fbfcfc"
 INK, GREY, LAND = "#1d2733", "#6b7580", "#eceff1"
 WIDTH_INCHES = 10
 DPI = 150
+# A third less time than the default level, for a file that is about 5% larger.
+_QUICK_PNG = {"compress_level": 3}
 
 # An arrow bends to its right by this share of its length, so that a pair's two directions lie apart.
 BEND = 0.12
 # Its head lies this far along it. At the ends, the heads of a job centre would hide each other.
 HEAD_AT = 0.6
+# A town's name may not cover the head of one of the largest arrows, unless it is among the first labels.
+CLEAR_HEADS, FIRST_LABELS = 10, 25
 
 _RC: dict[Any, Any] = {
     "font.size": 9.5,
@@ -45,8 +51,14 @@ def house_style() -> AbstractContextManager[None]:
     return matplotlib.style.context(_RC, after_reset=True)
 
 
-def save(figure: Figure, path: Path, *, synthetic: bool) -> None:
+def save(figure: "Figure", path: Path, *, synthetic: bool) -> None:
     """Write a PNG. Synthetic data is labelled in the picture, which may travel without its page."""
+    # Imported here, so that a page does not wait for it.
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
     if synthetic:
         figure.supxlabel(SYNTHETIC, color=VERMILION, fontweight="bold", fontsize=10)
-    figure.savefig(path, format="png", dpi=DPI, metadata={"Warning": SYNTHETIC} if synthetic else None)
+    figure.set_dpi(DPI)
+    # `savefig` would draw a figure that has a layout engine twice.
+    canvas: Any = FigureCanvasAgg(figure)
+    canvas.print_png(path, metadata={"Warning": SYNTHETIC} if synthetic else None, pil_kwargs=_QUICK_PNG)

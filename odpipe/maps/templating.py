@@ -11,7 +11,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render(template: Path, **values: Any) -> str:
-    """Every value is escaped, so that users' text stays text."""
+    """Fill a Jinja template. Every value is escaped, so that users' text stays text."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([template.parent, TEMPLATES]),
         autoescape=True,

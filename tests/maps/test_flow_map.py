@@ -1,5 +1,8 @@
+import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pytest
+import shapely
 
 from odpipe.geometry import WGS84
 from odpipe.io.zones import read_zones
@@ -35,3 +38,19 @@ def test_the_map_opens_on_the_busy_part():
     lat = np.r_[np.repeat(np.linspace(0, 0.1, 11), 11), 3]
     west, _, east, _ = points_map(lon, lat, np.eye(len(lon))).focus()
     assert 11 < east - west < 15
+
+
+def test_the_frame_the_title_and_the_labels_leave_out_zones_without_commuters(tmp_path):
+    # A row of cells from Rotterdam to Arnhem, with commuters only east of Gouda.
+    edges = np.linspace(4.3, 6.1, 61)
+    cells = gpd.GeoDataFrame(
+        {"zone": np.arange(60)}, geometry=shapely.box(edges[:-1], 51.9, edges[1:], 52.12), crs=4326
+    )
+    cells.to_file(tmp_path / "zones.gpkg")
+    pd.DataFrame({"origin": range(20, 60), "destination": 27, "flow": 1}).to_csv(
+        tmp_path / "od.csv", index=False
+    )
+    flow_map = zones_map(read_zones(tmp_path / "zones.gpkg"), tmp_path / "od.csv")
+    assert (flow_map.title, flow_map.note) == ("Commuting around Utrecht", "Flows from od.csv.")
+    assert {label.text for label in flow_map.labels} & {"Rotterdam", "Gouda", "Arnhem"} == {"Arnhem"}
+    assert flow_map.focus()[0] == pytest.approx(4.9 * 111.32, abs=0.1)

@@ -19,15 +19,18 @@ def test_the_page_holds_the_totals_and_each_direction(town, tmp_path):
     assert "3 zones, 200 commuters, 50% of them inside one zone" in result.output
     assert totals(tmp_path / "map.html") == {"inflow": [110, 30, 60], "outflow": [190, 10, 0]}
     assert (data["inside"], data["lines"]) == ([100, 0, 0], [[0, 2, 60], [0, 1, 30], [1, 0, 10]])
-    assert (data["destinations"][0], data["origins"][0]) == ([[2, 1], [60, 30], 0, 90], [[1], [10], 0, 10])
+    assert (data["destinations"][0], data["origins"][0]) == (
+        [[2, 1], [60, 30], 0, 90, 0],
+        [[1], [10], 0, 10, 0],
+    )
 
 
 def test_partners_that_the_page_leaves_out_are_counted(tmp_path):
     flows = np.zeros((131, 131))
     flows[0] = np.arange(131)
     write_page(points_map(np.linspace(0, 1, 131), np.zeros(131), flows), tmp_path / "map.html")
-    zones, _, rest, whole = page_data(tmp_path / "map.html")["measures"]["flow"]["destinations"][0]
-    assert (len(zones), rest, whole) == (100, sum(range(31)), sum(range(131)))
+    zones, _, rest, whole, largest = page_data(tmp_path / "map.html")["measures"]["flow"]["destinations"][0]
+    assert (len(zones), rest, whole, largest) == (100, sum(range(31)), sum(range(131)), 30)
 
 
 @pytest.mark.slow

@@ -99,6 +99,12 @@ def test_a_county_of_the_store_is_labelled_synthetic(in_sample, tmp_path):
     assert Image.open(tmp_path / "files.png").info["Warning"] == SYNTHETIC
 
 
+def test_synthetic_zones_label_the_map_of_any_flows(in_sample, tmp_path):
+    in_sample.read("od", "99001").to_pandas().to_csv(tmp_path / "plain.csv", index=False)
+    draw(in_sample.path("zones", "99001"), tmp_path / "plain.csv", "-o", tmp_path / "map.html")
+    assert SYNTHETIC in (tmp_path / "map.html").read_text(encoding="utf-8")
+
+
 def test_a_generated_csv_keeps_its_label_on_the_map(sample, monkeypatch, tmp_path):
     monkeypatch.setenv("ODPIPE_DATA", str(sample.data))
     county, flows = ["--county", "99001", "--dataset", "sample"], tmp_path / "flows.csv"

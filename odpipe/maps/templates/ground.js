@@ -11,6 +11,7 @@ function corners(ring) {
   return Array.from({ length: ring.length / 2 }, (_, i) => place([(x += ring[2 * i]), (y += ring[2 * i + 1])]));
 }
 
+const centres = data.centres.map(place);
 const zoneOfElement = new Map();
 const zones = data.shapes.map((rings) =>
   L.polygon(rings.map(corners), { className: "zone", color: "#a3adb7", weight: 0.6, smoothFactor: 0.4 }),
@@ -32,10 +33,11 @@ function zoneAt({ clientX, clientY }) {
   );
 }
 
-function paintZones(colourOf) {
-  const shaded = state.view !== "lines";
-  const fillOpacity = $("base-map").checked ? (shaded ? 0.65 : 0.1) : 1;
-  zones.forEach((polygon, zone) => polygon.setStyle({ fillColor: colourOf(zone), fillOpacity }));
+function paintZones() {
+  const total = measure().totals[state.view];
+  const fillOf = (zone) => (total ? total.key[total.classes[zone]][0] : data.land[zone]);
+  const fillOpacity = $("base-map").checked ? (total ? 0.65 : 0.1) : 1;
+  zones.forEach((polygon, zone) => polygon.setStyle({ fillColor: fillOf(zone), fillOpacity }));
   outline.setLatLngs(zones[state.zone]?.getLatLngs() ?? []);
 }
 
@@ -53,11 +55,20 @@ function showTooltip({ latlng, containerPoint }, lines) {
     .openOn(map);
 }
 
-const tiles = L.tileLayer(data.tiles, { maxZoom: 22, maxNativeZoom: 19, attribution: $("tile-credit").innerHTML });
-tiles.on("tileerror", () => ($("tile-error").hidden = false));
+const tiles = L.tileLayer(data.tiles, {
+  maxZoom: 22,
+  maxNativeZoom: 19,
+  attribution: $("tile-credit").innerHTML,
+  // OpenStreetMap requires a Referer, which the policy of an intranet's server would often withhold.
+  referrerPolicy: "origin",
+});
+tiles.on("tileerror", () => ($("tile-error").hidden = !$("base-map").checked));
 
 function switchBaseMap() {
+  const on = $("base-map").checked;
   $("tile-error").hidden = true;
-  if ($("base-map").checked) tiles.addTo(map);
+  // A page that is a file sends no Referer. The refusal comes as a picture, which no `tileerror` reports.
+  if ($("file-warning")) $("file-warning").hidden = !on || location.protocol !== "file:";
+  if (on) tiles.addTo(map);
   else tiles.remove();
 }

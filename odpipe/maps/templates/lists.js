@@ -1,12 +1,6 @@
 // The numbers beside the map: the ranking of zones, or one zone with its partners.
-const FIRST_ROWS = 10,
-  MORE_ROWS = 50;
-
-// The page has only the heaviest partners of a zone. `rest` sums the others, and `whole` the sizes of all.
-function partners(side) {
-  const [others, flows, rest, whole] = side[state.zone];
-  return { rows: others.map((other, i) => [other, flows[i]]), rest, whole };
-}
+const FIRST_ROWS = 10;
+const MORE_ROWS = 50;
 
 function zoneTotals(zone) {
   const rows = Object.values(measure().totals).map(({ who, values }) => [capital(who), amount(values[zone])]);
@@ -16,14 +10,9 @@ function zoneTotals(zone) {
 // Chooses a zone from a list, and brings it into view with its main partners.
 function visit(zone) {
   choose(zone);
-  const ends = candidates()[0]
-    .slice(0, FIRST_ROWS)
-    .flatMap(({ home, work }) => [home, work]);
-  fit(
-    L.latLngBounds(ends.map((end) => place(data.centres[end])))
-      .extend(zones[zone].getBounds())
-      .pad(0.25),
-  );
+  const main = largestFlows(wantedZones()).slice(0, FIRST_ROWS);
+  const ends = L.latLngBounds(main.flatMap(({ home, work }) => [centres[home], centres[work]]));
+  fit(ends.extend(zones[zone].getBounds()).pad(0.25));
   $("zone-name").focus({ preventScroll: true });
 }
 
@@ -52,7 +41,8 @@ function list(caption, items, cells, { header, footer = () => null } = {}) {
 }
 
 function partnerList(caption, side) {
-  const { rows, rest, whole } = partners(side);
+  const { others, flows, rest, whole } = partners(side, state.zone);
+  const rows = others.map((other, i) => [other, flows[i]]);
   const figures = (flow) => (measure().signed ? [amount(flow)] : [amount(flow), percent(flow / whole)]);
   const footer = (left) =>
     left.length || rest ? ["All others", ...figures(rest + sum(left.map(([, flow]) => flow)))] : null;

@@ -40,17 +40,18 @@ for (const radio of document.querySelectorAll("nav [type=radio]"))
   radio.onchange = () => go({ [radio.name]: radio.value });
 $("count").oninput = () => {
   state.count = countSteps[$("count").value];
-  renderMap();
+  renderView();
 };
 $("count").onchange = remember;
 $("whole").onclick = () => fit(data.whole.map(place));
 $("base-map").onchange = () => {
   switchBaseMap();
-  renderMap();
+  paintZones();
+  drawLabels();
 };
+$("file-warning")?.addEventListener("click", () => ($("file-warning").hidden = true));
 
 onpopstate = restore;
+map.on("moveend", renderView);
 restore();
-drawHeads();
-drawLabels();
-map.on("zoomend", drawHeads).on("moveend", drawLabels).on("moveend", remember);
+map.on("moveend", remember);

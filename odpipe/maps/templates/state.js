@@ -1,18 +1,15 @@
 // All that is shown follows from `state`, which lives in the address, so that Back restores map and controls alike.
-const ARROWS_OF_A_ZONE = 50,
-  ARROWS_ON_A_PHONE = 100;
+// `count` is null until the slider is moved.
 const state = {};
 const measure = () => data.measures[state.measure];
 const amount = (value) => (measure().signed ? withSign(value) : number(value));
 const isDrawn = (zone) => zone >= 0 && zone < data.shapes.length;
 const ON_PHONE = matchMedia("(max-width: 700px), (max-height: 500px)").matches;
-const usualCount = (zone) =>
-  Math.min(zone === null ? data.readableLines : ARROWS_OF_A_ZONE, ON_PHONE ? ARROWS_ON_A_PHONE : Infinity);
 
 function address() {
   const { lat, lng } = map.getCenter();
   const at = [lat.toFixed(6), lng.toFixed(6), map.getZoom().toFixed(1)].join("_");
-  return `#${new URLSearchParams({ ...state, zone: data.ids[state.zone] ?? "", at })}`;
+  return `#${new URLSearchParams({ ...state, zone: data.ids[state.zone] ?? "", count: state.count ?? "", at })}`;
 }
 
 const remember = () => history.replaceState(null, "", address());
@@ -24,7 +21,7 @@ function restore() {
   state.measure = oneOf("measure", Object.keys(data.measures));
   state.view = oneOf("view", ["lines", ...Object.keys(measure().totals)]);
   state.zone = isDrawn(zone) ? zone : null;
-  state.count = parseInt(saved.get("count")) > 0 ? parseInt(saved.get("count")) : usualCount(state.zone);
+  state.count = parseInt(saved.get("count")) > 0 ? parseInt(saved.get("count")) : null;
   clearSearch();
   render();
   const at = (saved.get("at") ?? "").split("_").map(parseFloat);
@@ -40,7 +37,7 @@ function go(changes) {
 }
 
 function choose(zone) {
-  if (zone !== state.zone) go({ zone, count: usualCount(zone) });
+  if (zone !== state.zone) go({ zone, count: null });
   // On a phone the list has room for a few lines, and those must be the zone's numbers.
   const aside = document.querySelector("aside");
   aside.scrollTop = zone !== null && aside.clientHeight < 400 ? $("details").offsetTop : 0;

@@ -4,7 +4,7 @@ import geopandas as gpd
 import pytest
 import shapely
 
-from tests.maps.browser.support import NAMES, TILES
+from tests.maps.browser.support import NAMES
 from tests.maps.support import draw
 
 
@@ -18,22 +18,20 @@ def region(tmp_path_factory):
     gpd.GeoDataFrame({"zone": ids, "name": NAMES}, geometry=squares, crs=4326).to_file(folder / "zones.gpkg")
     rows = [f"{ids[n]},z00,{2**n}\nz00,{ids[n]},{n}" for n in range(1, 16)]
     (folder / "flows.csv").write_text("\n".join(["origin,destination,flow", "z00,z00,1000", *rows]))
-    draw(folder / "zones.gpkg", folder / "flows.csv", "--tiles", TILES, "-o", folder / "map.html")
+    draw(folder / "zones.gpkg", folder / "flows.csv", "-o", folder / "map.html")
     return folder / "map.html"
 
 
 @pytest.fixture
 def opened():
-    """Opens a file, and at the end requires that it raised no error and asked for nothing but the tiles."""
+    """Opens a file, and at the end requires that it raised no error and asked no server for anything."""
     problems = []
 
     def open_in(page, path):
         page.set_default_timeout(20_000)
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda message: problems.append(message.text))
-        page.on(
-            "request", lambda one: re.match("file:|data:|http://127", one.url) or problems.append(one.url)
-        )
+        page.on("request", lambda one: re.match("file:|data:", one.url) or problems.append(one.url))
         page.goto(path.as_uri())
         return page
 

@@ -1,7 +1,6 @@
 """The zones of the page that most browser tests open, and ways to read a page."""
 
 NAMES = ["Albany", "São Paulo", "Springfield", "Springfield", *(f"Ward {n}" for n in range(4, 16))]
-TILES = "http://127.0.0.1:8000/{z}/{x}/{y}.png"
 
 
 def width_of_zones(page):

@@ -1,9 +1,12 @@
 """With a mouse, a keyboard and fingers."""
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from odpipe.maps.page import write_page
 from tests.maps.browser.support import flatten, middle, on_screen, rows, width_of_zones
+from tests.maps.support import points_map
 
 pytestmark = pytest.mark.slow
 
@@ -31,6 +34,15 @@ def test_a_click_chooses_the_zone_below_the_arrows_and_a_drag_does_not(desk):
     desk.mouse.move(900, 500, steps=3)
     desk.mouse.up()
     assert desk.locator("#zone-name").count() == 0
+
+
+def test_each_point_zone_can_be_clicked_even_where_they_share_a_place(page, opened, tmp_path):
+    names = ["A", "B", "C", "D", "E"]
+    write_page(points_map([5, 5, 5, 5.01, 5.2], [52] * 5, np.eye(5), names=names), tmp_path / "map.html")
+    opened(page, tmp_path / "map.html")
+    for name, (lat, lon) in zip(names, page.evaluate("centres.map(at => [at.lat, at.lng])"), strict=True):
+        page.mouse.click(*on_screen(page, lat, lon))
+        assert page.inner_text("#zone-name") == name
 
 
 def test_the_keyboard_alone_pans_zooms_and_chooses(desk):
