@@ -64,20 +64,26 @@ class Batch:
         return self.chosen(self.all_pairs(rows))
 
     def chosen(self, all_inputs: Tensor) -> Tensor:
+        """Keep the P inputs that the model reads, from a result of `all_pairs`."""
         if self.pair_inputs == PAIR_INPUTS:
             return all_inputs
         return all_inputs[..., list(map(_held(self.pair_inputs).index, self.pair_inputs))]
 
     @property
     def size(self) -> int:
+        """N, the number of zones with the padding."""
         return self.present.shape[1]
 
     @property
     def present_pairs(self) -> Tensor:
+        """(B, N, N), false where either zone is padding."""
         return self.present[:, :, None] & self.present[:, None, :]
 
     def blocks(self, origins: int | None = None, copies: int = 1) -> list[slice]:
-        """Slices of the first `origins`: one in training, and otherwise enough to bound the memory."""
+        """Slices of the first `origins`: one in training, and otherwise enough to bound the memory.
+
+        `copies` is how many times the caller holds each cell, as for the samples of a diffusion.
+        """
         count = min(origins or self.size, self.size)
         cells_per_row = len(self.present) * self.size * copies
         step = (
@@ -165,6 +171,24 @@ class Corpus:
         bucket = bucket[np.minimum(self.sizes[bucket], max_zones) <= 1.5 * size]
         chosen = rng.permutation(bucket)[: max(1, min(count, max_cells // size**2))]
         return self._gather(chosen, max_zones, rng, rng.integers(len(self._first_input), size=len(chosen)))
+
+    def draw_pairs(
+        self, rng: np.random.Generator, count: int, max_zones: int, size_power: float
+    ) -> tuple[Batch, Tensor]:
+        """`count` areas of any sizes, each cut to a random `max_zones` zones, and their importance weights.
+
+        An area is drawn in proportion to its size to `size_power`. A sum over the cells with these (B, N, N)
+        weights is an unbiased estimate of the mean over all pairs of the corpus.
+        """
+        chance = self.sizes ** float(size_power) / (self.sizes ** float(size_power)).sum()
+        chosen = rng.choice(len(chance), count, p=chance)
+        batch = self._gather(chosen, max_zones, rng, rng.integers(len(self._first_input), size=count))
+        whole, kept = self.sizes[chosen], np.minimum(self.sizes[chosen], max_zones)
+        # A cut keeps more of the diagonal than of the other cells.
+        inside = whole / kept / (chance[chosen] * count * (self.sizes**2).sum())
+        between = inside * (whole - 1) / np.maximum(kept - 1, 1)
+        weight = np.where(np.eye(batch.size, dtype=bool), inside[:, None, None], between[:, None, None])
+        return batch, batch.flows.new_tensor(weight) * batch.present_pairs
 
     def sweep(self, max_zones: int, max_cells: int = 1 << 14) -> Iterator[Batch]:
         """Every area once, in its first variant, with the same sub-areas on every call."""
