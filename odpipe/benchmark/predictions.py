@@ -56,12 +56,17 @@ def score_folder(
         raise InputError(f"{folder} is no folder. Give a folder of predictions, or two files of flows.")
     selection = _prepared(part, dataset, data)
     scored = selection.areas(part)
-    files = _files(folder, scored, part)
+    files, rows = _files(folder, scored, part), []
+    for area in scored:
+        matrix = _read_matrix(files[area.id], area, columns)
+        # Among hundreds of files, one that was cut short would only lower the mean a little.
+        if not matrix.any():
+            log.warning("%s holds no flow, so its area scores a CPC of 0.", files[area.id])
+        rows += score_area(area, matrix)
     ours = _latest_scores(selection, part)
     name = name or folder.resolve().name
     if name in set(ours.get("model", ())):
         name = f"{name} (yours)"
-    rows = [row for area in scored for row in score_area(area, _read_matrix(files[area.id], area, columns))]
     scores = pd.concat([ours, pd.DataFrame(rows).assign(model=name, seed=0)], ignore_index=True)
     table = summarise(scores)
     boards = [leaderboard(table, scores, diagonal=diagonal) for diagonal in (True, False)]

@@ -1,10 +1,12 @@
 """From scores by area to the table's rows, and to Markdown."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
+from odpipe.area import Floats
 from odpipe.metrics import METRICS
 
 _RESAMPLES = 2000
@@ -60,16 +62,24 @@ def summarise(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def bootstrap(by_area: pd.Series) -> tuple[float, float]:
+    """The 95% percentile interval of the mean over areas. It is NaN for fewer than two values."""
     values = by_area.dropna().to_numpy()
     if len(values) < 2:
         return np.nan, np.nan
-    means = np.random.default_rng(0).choice(values, (_RESAMPLES, len(values))).mean(axis=1)
-    low, high = np.quantile(means, [0.025, 0.975])
+    low, high = np.quantile(_times_drawn(len(values)) @ values / len(values), [0.025, 0.975])
     return low, high
 
 
+# A table has hundreds of intervals over the same areas, and drawing is what takes the time.
+@lru_cache(maxsize=4)
+def _times_drawn(size: int) -> Floats:
+    """(resamples, size): how often each resample holds each value."""
+    drawn = np.random.default_rng(0).choice(size, (_RESAMPLES, size))
+    return np.array([np.bincount(row, minlength=size) for row in drawn], dtype=np.float64)
+
+
 def table_markdown(table: pd.DataFrame) -> str:
-    """The halves of the table that it has, without the columns that are empty."""
+    """A section for each diagonal rule that the table has, without the columns that are empty."""
     intervals = table["cpc_low"].map("{:.3f}".format) + " to " + table["cpc_high"].map("{:.3f}".format)
     table = table.assign(interval=intervals.where(table["cpc_low"].notna()))
     if "difference" in table:

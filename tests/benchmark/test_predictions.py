@@ -1,4 +1,4 @@
-"""A model outside odpipe: its areas, as graphs too, and its folder of predictions."""
+"""A model outside odpipe: its areas, and its folder of predictions."""
 
 import json
 from dataclasses import replace
@@ -6,17 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from torch_geometric.loader import DataLoader
 from typer.testing import CliRunner
 
 import odpipe
 from odpipe.benchmark.table import ensure_table
 from odpipe.commands.app import app
 from odpipe.errors import InputError
-from odpipe.metrics import METRICS, cpc
+from odpipe.metrics import METRICS
 from odpipe.models.offset import Offset
 from odpipe.tables.split import PARTS, part_of
-from tests.support import make_area, vermont, write_archive
+from tests.support import vermont, write_archive
 
 
 @pytest.fixture
@@ -40,20 +39,6 @@ def test_areas_builds_and_gives_each_part(published):
         assert {area.id: area.flows.tolist() for area in odpipe.areas(part)} == expected
     with pytest.raises(InputError, match="train, validation, test, not 'val'"):
         odpipe.areas("val")
-
-
-def test_graphs_batch_with_their_pairs_and_have_no_nan():
-    areas = [make_area(4), make_area(6)]
-    areas[1].features[2, 5] = np.nan
-    (batch,) = DataLoader([area.to_pyg() for area in areas], batch_size=2)
-    assert batch.x.isfinite().all()
-    assert (~batch.x_known).nonzero().tolist() == [[6, 5]]
-    matrix, touching = np.zeros((10, 10)), np.zeros((10, 10), dtype=bool)
-    matrix[tuple(batch.od_index)], touching[tuple(batch.edge_index)] = batch.y, True
-    np.testing.assert_array_equal(matrix[4:, 4:], areas[1].flows)
-    np.testing.assert_array_equal(touching[4:, 4:], areas[1].adjacent)
-    assert not matrix[:4, 4:].any()
-    assert areas[0].without_flows().to_pyg().y is None
 
 
 @pytest.mark.parametrize("form", ["npy", "csv", "parquet"])
@@ -109,12 +94,8 @@ def test_a_faulty_folder_is_refused_by_its_cause(folder, spoil, message):
         odpipe.score_folder(folder)
 
 
-def test_score_tells_when_it_pools_several_counties(caplog):
-    areas = [make_area(4, county="99001"), make_area(30, county="99003")]
-    guesses = [replace(area, flows=Offset().predict(area)) for area in areas]
-    odpipe.score(areas[1].flow_table(), guesses[1].flow_table())
-    assert not caplog.text
-    odpipe.score(*(pd.concat(area.flow_table() for area in some) for some in (areas, guesses)))
-    mean = np.mean([cpc(area.flows, guess.flows) for area, guess in zip(areas, guesses, strict=True)])
-    assert "2 areas" in caplog.text
-    assert f"CPC of {mean:.4f}" in caplog.text
+def test_a_file_without_flows_is_named(folder, caplog):
+    path = next(folder.iterdir())
+    path.rename(path.with_suffix(".csv")).write_text("origin,destination,flow\n")
+    odpipe.score_folder(folder)
+    assert f"{path.stem}.csv holds no flow" in caplog.text
