@@ -59,15 +59,18 @@ class Area:
 
     @property
     def population(self) -> Floats:
+        """(N,) residents."""
         return self.features[:, FEATURE_NAMES.index("population")]
 
     @property
     def known_flows(self) -> Floats:
+        """`flows`, for code that cannot do without them. Raises `StoreError` if they are unknown."""
         if self.flows is None:
             raise StoreError(f"The flows of {self.id} are unknown; `odpipe generate` can estimate them.")
         return self.flows
 
     def without_flows(self) -> Self:
+        """The same area with its flows unknown, as a model should get it."""
         return replace(self, flows=None)
 
     def take(self, index: Integers) -> Self:

@@ -6,6 +6,8 @@ Unit = Literal["count", "percent", "years", "dollars", "minutes", "ratio"]
 
 
 class Feature(NamedTuple):
+    """A column of the catalogue. `group` is its topic, by which features are hidden together in training."""
+
     name: str
     unit: Unit
     group: str

@@ -1,4 +1,4 @@
-"""Logins inside URLs, which reach their server and no message, note or run config."""
+"""The user and password inside a URL, which must reach their server but no message, note or run config."""
 
 import re
 from urllib.parse import unquote_to_bytes

@@ -21,6 +21,7 @@ class Cells(NamedTuple):
 
 
 def score_matrices(truth: Floats, prediction: Floats, *, diagonal: bool = True) -> dict[str, float]:
+    """All `METRICS` of two (N, N) matrices, as in `score_cells`. RMSE is in the unit of the flows."""
     origin, destination = np.indices(truth.shape, dtype=np.int32).reshape(2, -1)
     cells = Cells(len(truth), origin, destination, truth.ravel(), prediction.ravel())
     return score_cells(cells, diagonal=diagonal)

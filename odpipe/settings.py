@@ -53,7 +53,7 @@ def _parse_date(value: object) -> date | str | None:
 
 
 def split_codes(value: Any) -> list[str]:
-    """Codes in a list, or between commas or spaces. `CBSA: 39300` is one code."""
+    """The codes in a list, or in a text between commas or spaces. `CBSA: 39300` is one code."""
     text = " ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     return re.sub(r"(?i)cbsa\s*:\s*", "cbsa:", text).replace(",", " ").split()
 
@@ -91,7 +91,10 @@ Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_names)]
 
 
 class Settings(BaseSettings):
-    """Each field's description is its help text in Dagster's launchpad. The key has none, and stays out."""
+    """All settings. A field's description is its help text in Dagster's launchpad.
+
+    The Census API key has no description, and is left out of the launchpad.
+    """
 
     model_config = SettingsConfigDict(
         env_prefix="ODPIPE_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
@@ -181,6 +184,7 @@ class Settings(BaseSettings):
 
     @property
     def synthetic(self) -> bool:
+        """Whether the data is made up, which every output must then say."""
         return self.dataset == "sample"
 
     @property
@@ -190,11 +194,12 @@ class Settings(BaseSettings):
 
     @property
     def raw_dir(self) -> Path:
+        """The folder of downloads, which all datasets share."""
         return self.data / "raw"
 
     @property
     def dataset_dir(self) -> Path:
-        """Settings that change what the data means each add a part to the folder's name."""
+        """The folder of the dataset. Each setting that changes what the data means adds to its name."""
         if self.dataset != "census":
             return self.data / self.dataset
         parts = ["census", str(self.year)]

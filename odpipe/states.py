@@ -7,6 +7,8 @@ from odpipe.errors import SettingError
 
 
 class State(NamedTuple):
+    """A state or a territory, with its two-digit FIPS code and its two-letter postal code."""
+
     fips: str
     postal: str
     name: str

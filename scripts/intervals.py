@@ -62,6 +62,7 @@ class Trial(NamedTuple):
 
 
 def county_cases(counties: Sequence[Area], rng: np.random.Generator) -> Iterator[Case]:
+    """Each county with all features, with population only, and with merged tracts if it has enough."""
     for county in counties:
         zoning = Zoning.of(county, workers_and_jobs(county, rng))
         size = [name for name, least in _COUNTY_SIZES.items() if len(county) >= least][-1]
@@ -74,6 +75,7 @@ def county_cases(counties: Sequence[Area], rng: np.random.Generator) -> Iterator
 
 
 def place_cases(area: Area, rng: np.random.Generator) -> Iterator[Case]:
+    """A place as it is, parts of it around random residents, and a copy with merged zones."""
     zoning, name = Zoning.of(area, workers_and_jobs(area, rng)), area.id
 
     def around_a_resident(size: int) -> Zoning:
@@ -98,6 +100,7 @@ def place_cases(area: Area, rng: np.random.Generator) -> Iterator[Case]:
 
 
 def trials(model: Model[Any], cases: Iterable[Case], rng: np.random.Generator) -> Iterator[Trial]:
+    """Estimate each case in every setting, and compare the result with its true flows."""
     for area, group, name in cases:
         truth, hidden, profile = area.known_flows.astype(np.float64), area.without_flows(), Profile.of(area)
         for given in _ways_to_know(area):
@@ -115,6 +118,7 @@ def trials(model: Model[Any], cases: Iterable[Case], rng: np.random.Generator) -
 
 
 def binned(truth: Floats, flows: Floats, least: float, rng: np.random.Generator) -> list[Floats]:
+    """For each bin of predicted flows above `least`, a sample (2, cells) of true and predicted flows."""
     listed = flows > max(least, _EDGES[0])
     cells = np.stack([truth[listed], flows[listed]])
     bins = (cells[:, (start < cells[1]) & (cells[1] <= stop)] for start, stop in itertools.pairwise(_EDGES))
@@ -142,7 +146,7 @@ def curve(samples: Sequence[list[Floats]]) -> dict[str, list[float]]:
 
 
 def summarise(found: Sequence[Trial]) -> dict[str, Any]:
-    """In the form of `odpipe.generation.measured.Measured`."""
+    """The errors by place and the curves by kind, in the form of `odpipe.generation.measured.Measured`."""
     by_name: dict[str, dict[str, list[Trial]]] = defaultdict(lambda: defaultdict(list))
     by_kind: dict[str, list[list[Floats]]] = defaultdict(list)
     for trial in found:
@@ -188,6 +192,7 @@ def _ways_to_know(area: Area) -> list[Evidence]:
 
 
 def measure(left_out: Sequence[str]) -> list[Trial]:
+    """The trials of one fit: on the groups `left_out`, or on the validation counties if there are none."""
     torch.set_num_threads(1)
     rng = np.random.default_rng(0)
     if not left_out:

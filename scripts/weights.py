@@ -39,6 +39,7 @@ _STATES_OF_GROUP = {"us": ("44",)}
 
 
 def published() -> Selection:
+    """The whole published dataset."""
     return Selection(load_settings(dataset="published", states="all"))
 
 
@@ -48,7 +49,7 @@ def listed_places() -> list[Place]:
 
 
 def allowed_places() -> Selection:
-    """Those that are listed as `train`. No hash decides this, because their terms must allow it."""
+    """The places that are listed as `train`. No hash decides this, because their terms must allow it."""
     names = [place.name for place in listed_places() if place.part == "train"]
     if not names:
         raise SettingError("No place in ODPIPE_PLACES has the part train. List them in its places.csv.")
@@ -64,10 +65,12 @@ def _place_settings(names: str) -> Settings:
 
 
 def blind_folder(left_out: Sequence[str]) -> Path:
+    """Where the fit that never saw the groups `left_out` is stored."""
     return published().settings.data / "blind" / f"without-{'-'.join(left_out)}"
 
 
 def training_areas(counties: Sequence[Area], places: Selection, left_out: Sequence[str]) -> list[Area]:
+    """The counties and places that a fit may see, without the `UNUSED` features."""
     states = [state for group in left_out for state in _STATES_OF_GROUP.get(group, ())]
     areas = [area for area in counties if area.id not in WITHHELD and area.id[:2] not in states]
     areas += [area for area in places.areas("train") if area.group not in left_out]
@@ -76,7 +79,7 @@ def training_areas(counties: Sequence[Area], places: Selection, left_out: Sequen
 
 
 def train(left_out: Sequence[str]) -> None:
-    """On one core: the network is too small to gain from more."""
+    """Fit the shipped weights, or a blind fit if groups are `left_out`. One core is all that it can use."""
     torch.set_num_threads(1)
     folder, selection = blind_folder(left_out) if left_out else WEIGHTS, published()
     logging.basicConfig(level=logging.INFO, format=f"{folder.name}: %(message)s", force=True)

@@ -16,7 +16,10 @@ def by_area(scores: pd.DataFrame, metric: str = "cpc", *, diagonal: bool = True)
 
 
 def paired_difference(first: pd.Series, second: pd.Series) -> dict[str, float]:
-    """`first` less `second`. Both meet the same counties, so what makes a county hard cancels."""
+    """The mean of `first` less `second`, its 95% interval, and the share of counties that it wins.
+
+    Both meet the same counties, so what makes a county hard cancels.
+    """
     difference = first - second
     low, high = bootstrap(difference)
     return {"difference": difference.mean(), "low": low, "high": high, "wins": (difference > 0).mean()}
@@ -32,6 +35,7 @@ def all_differences(cpc: pd.DataFrame) -> pd.DataFrame:
 
 
 def large_areas(scores: pd.DataFrame) -> pd.Index:
+    """The ids of the scored areas that have over `LARGE_ABOVE_ZONES` zones."""
     return pd.Index(scores.loc[scores["zones"] > LARGE_ABOVE_ZONES, "area"].unique())
 
 

@@ -60,6 +60,7 @@ class Experiment(NamedTuple):
 
     @property
     def test_ids(self) -> list[str]:
+        """The counties that the experiment is scored on."""
         return self.subset.ids("test")
 
     @property
@@ -74,6 +75,7 @@ class Experiment(NamedTuple):
 # Profiling every county takes seconds, and each model has the same experiments.
 @lru_cache(maxsize=1)
 def experiments(selection: Selection) -> list[Experiment]:
+    """The five crossings, by structure, by size and by census division, whether or not they can run."""
     selection.require_all_parts()
     counties = profile(area for part in PARTS for area in selection.areas(part))
     tested = counties.index.map(part_of) == "test"
@@ -119,6 +121,7 @@ def outdated_experiments(selection: Selection, fits: Sequence[Fit]) -> list[tupl
 
 
 def ensure_experiment(selection: Selection, trained_on: str, fit: Fit) -> None:
+    """Make and score one fit on the kind of county `trained_on`, unless that is done."""
     (subset,) = (one.subset for one in experiments(selection) if one.trained_on == trained_on)
     log.info("Cross-training %s, on counties that are %s", fit, trained_on)
     ensure_scores(subset, fit)
@@ -154,10 +157,12 @@ def is_current(selection: Selection, model: str) -> bool:
 
 
 def table_path(root: Path, model: str) -> Path:
+    """Where the model's table lies in the dataset's folder `root`."""
     return root / FOLDER / f"{model}.csv"
 
 
 def read_cross_training(selection: Selection, model: str) -> pd.DataFrame:
+    """The model's table, with a row for each experiment."""
     return pd.read_csv(table_path(selection.root, model))
 
 

@@ -23,11 +23,12 @@ _BY_STATE = {
 
 
 def division_of(county: str) -> str | None:
-    """None in the territories and the synthetic state."""
+    """The division of a county's FIPS code, or None in the territories and the synthetic state."""
     return _BY_STATE.get(county[:2])
 
 
 def find_division(name: str) -> str:
+    """A division's proper name, from one typed in any case, with spaces, hyphens or underscores."""
     wanted = name.replace("-", " ").replace("_", " ").title().split()
     for division in DIVISIONS:
         if division.split() == wanted:

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def fit_output(selection: Selection, fit: Fit) -> Output:
+    """Where a fit is stored, and the code, the counties and the options that it depends on."""
     options = selection.options(fit.model)
     long = ["long"] if selection.schedule == "long" else []
     key = value_digest([selection.ids("train", "validation"), options, *long])[:8]
@@ -39,6 +40,7 @@ def fit_output(selection: Selection, fit: Fit) -> Output:
 
 
 def ensure_fit(selection: Selection, fit: Fit) -> Receipt:
+    """Train and save a fit unless it is fresh. An interrupted one resumes from its checkpoint."""
     output = fit_output(selection, fit)
     # Checkpoints of another recipe must never be resumed, so the recipe names their folder.
     checkpoints = selection.root / ".checkpoints" / output.name / value_digest(output.recipe)[:16]

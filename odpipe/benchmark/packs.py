@@ -32,11 +32,12 @@ _TYPES = {
 
 
 def pack_output(root: Path, state: State, tables: Sequence[Output]) -> Output:
-    """Its receipt's details give, for each county that takes part, `zones`, `jobs` and a content `digest`."""
+    """A state's pack. Its receipt gives the `zones`, `jobs` and `digest` of each county that takes part."""
     return Output(root, f"packs/{state.fips}", (f"{__name__}._write",), versions_of(tables))
 
 
 def ensure_pack(settings: Settings, state: State, tables: Sequence[Output]) -> None:
+    """Write the state's pack from its county `tables`, unless it is fresh."""
     pack_output(settings.dataset_dir, state, tables).ensure(partial(_write, settings, state))
 
 
@@ -54,6 +55,7 @@ def read_pack(root: Path, state: State, ids: Sequence[str]) -> Iterator[Area]:
 
 
 def area_digest(area: Area) -> str:
+    """A SHA-256 digest of all that a pack holds of the area."""
     digest = hashlib.sha256()
     for field, array in _arrays(area).items():
         digest.update(field.encode())

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 
 def scores_output(selection: Selection, fit: Fit, part: Part = "test") -> Output:
+    """Where a fit's scores on `part` are stored, and what they depend on."""
     fitted = fit_output(selection, fit)
     return Output(
         selection.root,
@@ -39,6 +40,7 @@ def scores_output(selection: Selection, fit: Fit, part: Part = "test") -> Output
 
 
 def fit_and_scores(selection: Selection, fits: Iterable[Fit]) -> list[Output]:
+    """The outputs of `fits`: each fit, followed by its scores on every part that is scored."""
     return [
         output
         for fit in fits

@@ -47,27 +47,32 @@ LADDER_MODELS = tuple(_LADDERS)
 
 
 class Rung(NamedTuple):
+    """A step of a ladder, which is an ablation: its change in words, and the run that has it."""
+
     change: str
     selection: Selection
 
 
 def with_settings(base: Selection, **changes: Any) -> Selection:
-    """One seed in the main track, on the states of `base`."""
+    """A run on the states of `base`, with the default settings but for `changes`."""
     plain = {"seeds": 1, "tracks": "totals", "models": (), "model_options": {}}
     usual = {"protocol": "odpipe", "schedule": "default"}
     return Selection(base.settings.model_copy(update=plain | usual | changes))
 
 
 def under_paper_protocol(base: Selection) -> Selection:
+    """The paper's ten models as it describes them."""
     return with_settings(base, protocol="paper")
 
 
 def on_long_schedule(base: Selection) -> Selection:
+    """Every model that has a long schedule, on that schedule."""
     learners = (name for name in registry.select([]) if registry.find(name).model_type().long_schedule)
     return with_settings(base, schedule="long", models=tuple(learners))
 
 
 def single_odnet(base: Selection) -> Selection:
+    """One member of `odnet` on the long schedule, which shows its lead without the ensemble."""
     options = SINGLE_ODNET if not base.settings.synthetic else {"members": 1}
     return with_settings(base, schedule="long", models=("odnet",), model_options={"odnet": options})
 
@@ -92,5 +97,6 @@ def ladder(base: Selection, model: str) -> list[Rung]:
 
 
 def all_studies(base: Selection) -> list[Selection]:
+    """Every run that the results page needs beside the main table."""
     rungs = (rung.selection for model in LADDER_MODELS for rung in ladder(base, model))
     return [on_long_schedule(base), single_odnet(base), under_paper_protocol(base), *rungs]

@@ -54,7 +54,10 @@ def latest_selection(selection: Selection) -> Selection:
 
 
 def ensure_table(selection: Selection) -> Receipt:
-    """Its details hold the `markdown`, the CPC by model, and the `run` folder that keeps this table."""
+    """Fit and score what is missing, and write the table.
+
+    The receipt's details hold the `markdown`, the CPC by model, and the `run` folder that keeps this table.
+    """
     for fit in selection.fits:
         ensure_scores(selection, fit)
     output = table_output(selection)

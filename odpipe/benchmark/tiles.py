@@ -11,7 +11,7 @@ MAX_TILE_ZONES = 400
 
 
 def tiles(area: Area) -> list[Area]:
-    """As in a county, the flows that leave a tile are left out."""
+    """The area in tiles of up to `MAX_TILE_ZONES` zones. As in a county, flows that leave one are dropped."""
     if len(area) <= MAX_TILE_ZONES:
         return [area]
     cut = (area.take(np.sort(zones)) for zones in _halves(area, np.arange(len(area))))

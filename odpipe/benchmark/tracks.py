@@ -18,7 +18,7 @@ _TOLERANCE = 1e-8
 
 
 def with_population_only(area: Area) -> Area:
-    """The zones keep their places and their sizes, which every map gives."""
+    """The area with no other feature. Zones keep their places and sizes, which every map gives."""
     return replace(area, features=np.where(np.array(FEATURE_NAMES) == "population", area.features, np.nan))
 
 

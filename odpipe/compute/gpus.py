@@ -33,6 +33,7 @@ def gpu_count() -> int:
 
 
 def uses_gpu(device: str) -> bool:
+    """Whether a neural model runs on a GPU, for a `device` of `auto`, `cpu` or `cuda`."""
     import torch
 
     if device == "cuda" and not torch.cuda.is_available():

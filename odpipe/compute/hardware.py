@@ -6,6 +6,7 @@ from pathlib import Path
 
 
 def hardware_name(device: str) -> str:
+    """The model name of the GPU for a `device` such as `cuda:0`, or else that of the CPU."""
     if device.startswith("cuda"):
         import torch
 

@@ -15,18 +15,20 @@ GPU_QUEUE = "gpu"
 
 
 def uses_cluster() -> bool:
+    """Whether steps go to Celery workers, which they do once a broker is set."""
     return bool(os.environ.get("CELERY_BROKER_URL", "").strip())
 
 
 @dataclass(frozen=True)
 class Broker:
-    """Redis. Its URLs hold a password, so they appear in no message and in no run config."""
+    """The addresses of Redis. They hold a password, so they appear in no message and in no run config."""
 
     url: str = field(repr=False)
     results_url: str = field(repr=False)
 
     @classmethod
     def from_environment(cls) -> Self:
+        """Read CELERY_BROKER_URL, and CELERY_RESULT_BACKEND, which defaults to it."""
         if not all(map(find_spec, ("dagster_celery", "redis"))):
             raise SettingError(
                 "A cluster needs odpipe's cluster extra. Run `pip install '.[cluster]'` in the repository, "
@@ -36,6 +38,7 @@ class Broker:
         return cls(url, _redis_url("CELERY_RESULT_BACKEND", url))
 
     def check(self) -> None:
+        """Raise `SettingError` unless both addresses answer and accept their login."""
         import redis
 
         for variable, url in (("CELERY_BROKER_URL", self.url), ("CELERY_RESULT_BACKEND", self.results_url)):

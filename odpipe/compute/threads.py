@@ -21,7 +21,7 @@ def cores() -> int:
 
 
 def parallel_steps() -> int:
-    """Enough for a fit on every GPU and one more step."""
+    """How many steps run at once: one a core up to a limit, and at least one more than the GPUs."""
     return max(min(cores(), _MAX_CPU_STEPS), gpu_count() + 1)
 
 
@@ -32,7 +32,7 @@ def thread_budget(steps: int) -> int:
 
 
 def let_idle_threads_sleep() -> None:
-    """For a command, before it imports numpy or torch.
+    """Shorten the busy wait of OpenMP and OpenBLAS. Call it before importing numpy or torch.
 
     By default their threads spin for milliseconds while they wait, which on a busy machine takes the cores
     from the threads that have work. A short spin still bridges the gaps between a network's small steps.

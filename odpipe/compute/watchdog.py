@@ -1,5 +1,6 @@
 """Fails a task whose queue has no worker, or whose worker is lost. Celery alone would wait for ever."""
 
+import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +9,8 @@ from typing import Any
 
 from odpipe.compute.queues import GPU_QUEUE
 from odpipe.errors import OdpipeError
+
+log = logging.getLogger(__name__)
 
 _REPLY_SECONDS = 1.5
 # Time is counted in rounds, of about five seconds each, so that a launcher that slept blames no worker.
@@ -19,6 +22,7 @@ class TaskAbandonedError(OdpipeError):
 
 
 def served_queues(app: Any) -> set[str]:
+    """The queues that the workers of a Celery `app` say they take tasks from."""
     replies = app.control.inspect(timeout=_REPLY_SECONDS).active_queues() or {}
     return {queue["name"] for queues in replies.values() for queue in queues}
 
@@ -31,30 +35,33 @@ class _Task:
 
 
 class Watchdog:
-    """Asks the workers of a Celery `app` about the tasks that it follows. `explain` is told of a loss."""
+    """A heartbeat check of the tasks of a Celery `app`. `explain` is called with the reason for a loss."""
 
     def __init__(self, app: Any, explain: Callable[[str], None]) -> None:
         self.app, self.explain = app, explain
         self.tasks: dict[str, _Task] = {}
 
     def follow(self, task_id: str, queue: str) -> None:
+        """Start to watch a task that was sent to `queue`."""
         self.tasks[task_id] = _Task(queue)
 
     def watch(self) -> None:
-        """For a thread of its own."""
+        """Ask the workers for ever. Run it in a thread of its own."""
         while True:
             try:
                 self.ask()
-            except Exception:  # noqa: BLE001  The run notices a broker that stays away; this must outlast it.
+            except Exception:
+                # The run itself notices a broker that stays away. This thread must outlast any short failure.
+                log.debug("Asking the workers failed", exc_info=True)
                 time.sleep(_REPLY_SECONDS)
 
     def stop_tasks(self) -> None:
-        """An interrupted run only revokes its tasks, which lets those that have started go on."""
+        """Terminate the tasks. An interrupted run only revokes them, which lets started ones go on."""
         with suppress(Exception):  # Without a broker there is nothing to stop them with.
             self.app.control.revoke(list(self.tasks), terminate=True)
 
     def ask(self) -> None:
-        """One round."""
+        """One round: ask the workers what they hold, and fail the tasks that were missed too often."""
         tasks, inspect = self.tasks.copy(), self.app.control.inspect(timeout=_REPLY_SECONDS)
         served = served_queues(self.app)
         holders = {

@@ -98,6 +98,7 @@ def nest(prefix: str, state: Arrays) -> Arrays:
 
 
 def unnest(prefix: str, state: Arrays) -> Arrays:
+    """The inverse of `nest`: the state of the part under `prefix`."""
     return {
         name.removeprefix(f"{prefix}/"): array
         for name, array in state.items()

@@ -45,8 +45,13 @@ def calibrate(
 ) -> Floats:
     """A new matrix of `prior`'s type, in which the known pairs have their `flow` and the rest follow them.
 
-    The known pairs are distinct. If none of them is below 1, they are taken for a list that leaves out its
-    zeros, and so say less about the level than a random sample would. Other zeros of `prior` stay zero.
+    If no known flow is below 1, they are taken for a list that leaves out its zeros, and so say less about
+    the level than a random sample would. Other zeros of `prior` stay zero.
+
+    Args:
+        prior: (N, N) predicted commuters, in the order of the area's zones.
+        origin_index, destination_index: (K,) positions of the zones of K distinct pairs.
+        flow: (K,) commuters on those pairs.
     """
     flows = np.array(prior, dtype=np.result_type(prior.dtype, np.float32))
     flow = np.asarray(flow, dtype=np.float64)
@@ -63,7 +68,10 @@ def calibrate(
 
 
 def discount_unlisted(flows: Floats, origin: Integers, destination: Integers) -> None:
-    """The more of a zone's non-zero pairs a list holds, the likelier it is that its other pairs are zero."""
+    """Lower (N, N) `flows` in place, given a list of pairs that leaves out its zeros.
+
+    The more of a zone's non-zero pairs the list holds, the likelier it is that its other pairs are zero.
+    """
     size = len(flows)
     expected = np.full((2, size), _FEWEST_EXPECTED_PAIRS)
     for rows in row_blocks(size):

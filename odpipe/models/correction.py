@@ -1,9 +1,11 @@
 """A smooth correction of a predicted OD matrix, fitted to any likelihood of some of its pairs.
 
-The result is prior × exp(correction). Each origin and each destination has its own regression on the other
-end's place and kind, and on the length of the trip. A zone's coefficients are a part of its own plus a part
-that it shares with zones that are near it or like it. Gaussian priors shrink both, so that a few known pairs
-move the matrix a little and many move it a lot.
+    flow(i, j) = prior(i, j) × exp(a(i) · terms(j, trip) + b(j) · terms(i, trip))
+
+This is a regression with random effects. Each origin and each destination has its own coefficients on the
+other end's traits, which say where it lies and what kind of zone it is, and on the length of the trip. They
+are a part of its own plus a part that it shares with zones that are near it or like it. Gaussian priors
+shrink both, so that a few known pairs move the matrix a little and many move it a lot.
 """
 
 from dataclasses import dataclass
@@ -26,19 +28,22 @@ _LARGEST_CORRECTION = 12.0
 
 @dataclass(frozen=True)
 class CalibrationConfig:
-    """Deviations are those of the Gaussian priors, in log flow; a pair of them is (origin, destination).
+    """The zones' traits, and the standard deviations of the Gaussian priors in log flow.
+
+    A pair of deviations is for the origin and for the destination.
 
     Attributes:
-        places: Spatial patterns that describe a zone; `reach` is their range, in median distances.
-        kinds: Principal components of the features that describe a zone; `kind_weight` is their share.
-        level, decay, inside, affinity: A zone's own factor, slope on distance, diagonal cell, and liking
-            for the other end's traits.
+        places: How many spatial patterns describe a zone. `reach` is their range, in median distances.
+        kinds: How many principal components of the features describe a zone. `kind_weight` is their share.
+        level, decay, inside, affinity: The deviations of a zone's own intercept, its slope on log distance,
+            its diagonal cell, and its slopes on the other end's traits.
         shared_level, shared_decay, shared_affinity: The same, as shared by zones with similar traits.
-        overall: The deviation of the coefficients that hold for the whole area.
-        total: That of the area's one factor. By default it grows with the number of pairs.
+        overall: The deviation of the slopes that hold for the whole area.
+        total: The deviation of the area's one intercept. If None, it grows with the number of pairs.
         keeps_means: Whether a zone of which little is known keeps the prior's mean. If not, it keeps the
             median, and the likelihood must see to the total.
-        dispersion: The negative binomial's shape. Larger is closer to Poisson.
+        dispersion: The negative binomial's shape. The larger it is, the closer the counts are to Poisson.
+        iterations: The most steps of the optimiser, L-BFGS.
     """
 
     places: int = 24
@@ -63,10 +68,12 @@ class Likelihood(Protocol):
     """What is known of some pairs, as a function of the logs of their mean flows."""
 
     @property
-    def origin(self) -> Integers: ...
+    def origin(self) -> Integers:
+        """(K,): the position of each pair's origin among the zones."""
 
     @property
-    def destination(self) -> Integers: ...
+    def destination(self) -> Integers:
+        """(K,): the position of each pair's destination."""
 
     def loss(self, log_mean: Floats) -> tuple[float, Floats]:
         """The negative log-likelihood, up to a constant, and its gradient."""

@@ -1,12 +1,16 @@
-"""DiffODGen (Rong et al. 2023): a diffusion of the topology, then a diffusion of the flows on it.
+"""DiffODGen (Rong et al. 2023): a diffusion of the topology, and then a diffusion of the flows on it.
 
-Each stage has a 4 × 32 graph transformer on matrices (S, B, N, N), whose nodes also get statistics of the
-noisy matrix (node-property augmentation). The first denoises which cells are non-zero. The second denoises
-log flows on that support, and trains collaboratively: on the union of the true support and one that the first
-stage drew, so that it learns to put zeros on false edges. A prediction is the mean of 10 samples.
-Departures: zones are encoded by an MLP in both stages; the statistics are means and extremes, without the
-ratios that blow up on noise; both stages take strides; a sample's support is the union of two draws, as in
-training; and the flow stage has the departures of `wedan`.
+    p(flows | zones) = Σ p(support | zones) × p(flows | support, zones)
+
+The support says which cells are not 0. Each stage has a graph transformer, of 4 layers of 32, that denoises S
+samples of matrices (S, B, N, N). Its nodes get the zones (B, N, F), and statistics of the noisy matrix
+(node-property augmentation). The second stage trains collaboratively, on the union of the true support and
+one that the first stage drew, so that it learns to put zeros on false edges. A prediction is the mean of 10
+samples.
+
+Departures: both stages encode the zones with an MLP, and sample in a few strides. The statistics are means
+and extremes, without the ratios that blow up on noise. A sample's support is the union of two draws, as it is
+in training. The second stage also has the departures of `wedan`.
 """
 
 from dataclasses import dataclass, replace
@@ -14,6 +18,7 @@ from functools import cached_property, partial
 
 import numpy as np
 import torch
+from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from odpipe.models.nn.batching import Batch, Corpus
@@ -32,13 +37,17 @@ from odpipe.models.nn.training import mixed_precision
 
 @dataclass(frozen=True)
 class DiffOdGenConfig(DiffusionConfig):
+    """The options of `diffodgen`. `steps` and `sampling_steps` are those of the flow stage."""
+
     steps: int = 3000
-    topology_steps: int = 800
-    topology_sampling_steps: int = 3
-    sampling_steps: int = 6
+    topology_steps: PositiveInt = 800
+    topology_sampling_steps: PositiveInt = 3
+    sampling_steps: PositiveInt = 6
 
 
 class Cascade(nn.Module):
+    """The denoisers of the two stages."""
+
     def __init__(self, inputs: int, config: DiffOdGenConfig) -> None:
         super().__init__()
         self.topology = GraphTransformer(inputs, 1, 6, config)
@@ -59,6 +68,8 @@ def node_properties(matrices: Tensor, batch: Batch) -> Tensor:
 
 
 class DiffOdGen(DiffusionModel[DiffOdGenConfig, Cascade]):
+    """The model `diffodgen`."""
+
     config_type = DiffOdGenConfig
     short_schedule = {
         "steps": 120,
@@ -73,6 +84,7 @@ class DiffOdGen(DiffusionModel[DiffOdGenConfig, Cascade]):
 
     @cached_property
     def binary(self) -> BinaryDiffusion:
+        """The diffusion of the topology."""
         return BinaryDiffusion(self.config.diffusion_steps)
 
     def new_network(self) -> Cascade:

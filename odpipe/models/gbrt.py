@@ -1,6 +1,12 @@
-"""Gradient-boosted regression trees (Robinson and Dilkina 2018) on the shared pair features.
+"""Gradient-boosted regression trees (Robinson and Dilkina 2018), which look at one pair at a time.
 
-The paper gives no settings. These trees have a Poisson loss and stop when validation error does.
+    flow(i, j) = offset(i) × exp(sum of the trees at (zone i, zone j, pair i j))
+
+A table of sampled pairs (rows, 2 F + P) gives one flow a row.
+
+Departures: the benchmark paper gives no settings, and its code fits the flows by squared error, which
+`paper_setup` restores. These trees have the offset and a Poisson loss, and boosting stops when the validation
+error no longer falls.
 """
 
 from odpipe.area import Arrays, Floats
@@ -9,6 +15,8 @@ from odpipe.models.trees import BoostingConfig, Trees, boost, restore_trees
 
 
 class BoostedTrees(PairLearner[BoostingConfig]):
+    """The model `gbrt`."""
+
     config_type = BoostingConfig
     short_schedule = {"trees": 60, "shrinkage": 0.15, "leaves": 15, "min_pairs_per_leaf": 10}
     long_schedule = {"pairs_per_area": 2048, "trees": 2400, "shrinkage": 0.025}

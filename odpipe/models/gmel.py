@@ -1,10 +1,15 @@
-"""GMEL (Liu et al. 2020): geo-contextual multitask embeddings, then boosted trees.
+"""GMEL (Liu et al. 2020): geo-contextual multitask embeddings, and then boosted trees.
 
-Two graph-attention encoders of 3 × 64 turn zones (B, N, F) into origin and destination embeddings
-(B, N, 64). They learn from a bilinear flow, an outflow and an inflow, weighted 0.5, 0.25 and 0.25, on square
-roots as in the original. Trees then predict each pair from the embeddings and the pair inputs.
-Departures: targets are relative to the even flow, so that areas of all sizes weigh the same; edges carry
-distance and also join each zone to its nearest ones; and the trees have a Poisson loss.
+Two graph-attention encoders, of 3 layers of 64, turn zones (B, N, F) into an origin embedding o and a
+destination embedding d, each (B, N, 64). They learn from three squared errors, on square roots as in the
+original:
+
+    loss = 0.5 × error of o(i)ᵀ W d(j) + 0.25 × error of outflow(o(i)) + 0.25 × error of inflow(d(j))
+
+Trees then predict each pair from the embeddings of its zones and from its pair inputs, as in `gbrt`.
+
+Departures: the targets are relative to the offset, so that areas of all sizes weigh the same. Edges carry the
+pair inputs, and also join each zone to its nearest ones. The trees have a Poisson loss.
 """
 
 from collections.abc import Sequence
@@ -12,6 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from odpipe.area import Area, Arrays, Floats
@@ -30,15 +36,19 @@ from odpipe.models.trees import BoostingConfig, Trees, boost, restore_trees
 
 @dataclass(frozen=True)
 class GmelConfig(BoostingConfig, NeuralConfig):
+    """The options of `gmel`: those of a network for its encoders, and those of boosted trees."""
+
     steps: int = 1000
-    layers: int = 3
-    width: int = 64
-    trees: int = 200
+    layers: PositiveInt = 3
+    width: PositiveInt = 64
+    trees: PositiveInt = 200
     shrinkage: float = 0.08
-    pairs_per_area: int = 128
+    pairs_per_area: PositiveInt = 128
 
 
 class Embeddings(nn.Module):
+    """The two encoders, with the heads that predict flows, outflows and inflows from them."""
+
     def __init__(self, inputs: int, config: GmelConfig) -> None:
         super().__init__()
         self.origin, self.destination = (
@@ -49,11 +59,12 @@ class Embeddings(nn.Module):
         self.outflow, self.inflow = nn.Linear(config.width, 1), nn.Linear(config.width, 1)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The origin embeddings and the destination embeddings, each (B, N, width)."""
         graph = neighbour_graph(batch)
         return self.origin(batch.zones, graph), self.destination(batch.zones, graph)
 
     def root_ratio(self, origin: Tensor, destination: Tensor) -> Tensor:
-        """The square root of each flow over its even flow."""
+        """(B, N, N): the square root of each flow over its offset."""
         ratio: Tensor = 1 + self.bilinear(origin) @ destination.mT / origin.shape[-1]
         return ratio.float()
 
@@ -72,6 +83,8 @@ class Embeddings(nn.Module):
 
 
 class Gmel(NeuralModel[GmelConfig, Embeddings]):
+    """The model `gmel`."""
+
     config_type = GmelConfig
     config_before = NEURAL_BEFORE | PAIR_TABLES_BEFORE
     short_schedule = {"steps": 50, "checks": 2, "trees": 40, "leaves": 15, "min_pairs_per_leaf": 10}
@@ -105,6 +118,7 @@ class Gmel(NeuralModel[GmelConfig, Embeddings]):
 
     @torch.no_grad()
     def embed(self, area: Area) -> Floats:
+        """(N, 2 × width): both embeddings of each zone, side by side."""
         return torch.cat(self.network(self.batch_of(area)), dim=-1)[0].cpu().numpy()
 
     def predict(self, area: Area) -> Floats:

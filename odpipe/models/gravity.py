@@ -1,13 +1,15 @@
 """Gravity models (Zipf 1946) with four parameters, in the origin-constrained form of Barbosa et al. (2018).
 
-A zone sends constant × population^a commuters, shared among destinations in proportion to
-population^b × decay. Without that constraint one set of parameters cannot serve areas of every size. The
-parameters maximise a Poisson likelihood in which every area has the same weight. A trip inside a zone is half
-as long as the way to the nearest neighbour. The authors' code swaps the two models' names; here `gm_p` decays
-by a power of distance and `gm_e` exponentially, as in the paper.
+    pull(i, j) = population(j)^b × decay(i, j)
+    flow(i, j) = constant × population(i)^a × pull(i, j) / Σ pull(i, k)
 
-The paper's form is unconstrained, constant × population^a × population^b × decay, and is fitted by squared
-error over all pairs.
+The decay is a power of the distance in `gm_p`, and exponential in `gm_e`. That follows the benchmark paper,
+whose code swaps the two names. Populations (N,) and distances (N, N) give flows (N, N).
+
+Departures: the benchmark paper does not divide by the sum, and then no one set of parameters can serve areas
+of every size. Its code fits by squared error over all pairs, where we maximise a Poisson likelihood in which
+every area weighs the same. `paper_setup` undoes both changes. In either form, a trip inside a zone is half as
+long as the way to the nearest neighbour.
 """
 
 from abc import abstractmethod
@@ -15,6 +17,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import PositiveInt
 from scipy.optimize import minimize
 
 from odpipe.area import Area, Arrays, Floats, Integers
@@ -27,15 +30,22 @@ _TYPICAL_POPULATION = 4000
 
 @dataclass(frozen=True)
 class GravityConfig:
-    """With `squared_error`, every pair weighs the same. In the Poisson likelihood, every area does."""
+    """The options of both gravity models.
 
-    origins_per_area: int = 32
+    Attributes:
+        origins_per_area: The most rows of an area's matrix that are sampled for the fit.
+        constrained: Whether each origin's commuters are fixed first, and then shared among the destinations.
+        squared_error: Whether to fit by squared error, in which every pair weighs the same. In the Poisson
+            likelihood, every area does.
+    """
+
+    origins_per_area: PositiveInt = 32
     constrained: bool = True
     squared_error: bool = False
 
 
 class Gravity(Model[GravityConfig]):
-    """`parameters` are the log of the constant, a, b, and the coefficient of `cost`."""
+    """What both decays share. `parameters` are the log of the constant, a, b, and the slope on `cost`."""
 
     config_type = GravityConfig
     config_before = {"constrained": True, "squared_error": False}
@@ -45,7 +55,7 @@ class Gravity(Model[GravityConfig]):
 
     @abstractmethod
     def cost(self, trip_m: Floats) -> Floats:
-        """What the log of the decay is proportional to."""
+        """The function of a trip's length to which the log of the decay is proportional."""
 
     def fit(self, train: Sequence[Area], validation: Sequence[Area]) -> None:
         rng = np.random.default_rng(self.seed)
@@ -102,10 +112,14 @@ class Gravity(Model[GravityConfig]):
 
 
 class PowerGravity(Gravity):
+    """The model `gm_p`, whose decay is a power of the trip's length."""
+
     def cost(self, trip_m: Floats) -> Floats:
         return np.log(trip_m)
 
 
 class ExponentialGravity(Gravity):
+    """The model `gm_e`, whose decay is exponential. Its slope is per 10 km."""
+
     def cost(self, trip_m: Floats) -> Floats:
         return trip_m / 10_000

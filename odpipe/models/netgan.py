@@ -1,19 +1,27 @@
-"""NetGAN as the benchmark paper adapts it (after Bojchevski et al. 2018): a critic judges random walks.
+"""NetGAN (Bojchevski et al. 2018), as the benchmark paper adapts it: a critic judges random walks.
 
-The generator is a 3 × 64 graph-attention encoder and a pair network: zones (B, N, F), each with a draw of
-noise, give flows (B, N, N). A prediction is the mean of several draws.
-Walks move in proportion to a row's flows, in the true matrix and in the generated one. Each step becomes a
-token (its flow, its pair inputs and its destination's inputs), and a causal convolution scores the sequence
-under the Wasserstein loss with a gradient penalty. Straight-through Gumbel choices carry gradients to both
-the flows and the choices. Departures: the critic sees more than the flows, without which it cannot tell
-which zone should attract them, and counts are dithered. Training is purely adversarial unless
-`warm_start_steps` asks for supervised steps first.
+The generator is a graph-attention encoder, of 3 layers of 64, and a network on pairs. Zones (B, N, F), each
+with a draw of noise, give flows (B, N, N). A prediction is the mean of several draws.
+
+Walks move in proportion to a row's flows, both in the true matrix and in the generated one. Each step becomes
+a token, which holds its flow, its pair inputs and its destination's inputs. A causal convolution scores the
+sequence, under the Wasserstein loss with a gradient penalty (WGAN-GP):
+
+    critic's loss = score(generated walk) − score(true walk) + 10 × max(0, slope − 1)²
+
+The generator raises the score of its walks. Straight-through Gumbel choices carry the gradient to both the
+flows and the choices.
+
+Departures: the critic sees more than the flows, because otherwise it cannot tell which zone should attract
+them. True counts are dithered, so that it cannot win by spotting whole numbers. Training is purely
+adversarial, unless `warm_start_steps` asks for supervised steps first.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from odpipe.area import Area, Floats
@@ -38,21 +46,34 @@ _TINY_FLOW = 1e-3
 
 @dataclass(frozen=True)
 class NetGanConfig(NeuralConfig):
+    """The options of `netgan`, beside those of every network.
+
+    Attributes:
+        warm_start_steps: Steps on a Poisson loss, before the adversarial ones.
+        critic_steps: How often the critic is updated for each step of the generator.
+        walks, walk_length: The number of walks in each area of a batch, and the steps of each.
+        max_zones: Walks stay in a random part of any larger area.
+        noise: How many random inputs each zone gets.
+        samples: How many draws a prediction averages.
+    """
+
     steps: int = 3500
     learning_rate: float = 3e-4
     momentum: float = 0.0
     average: float = 0.2
-    warm_start_steps: int = 0
-    critic_steps: int = 3
+    warm_start_steps: NonNegativeInt = 0
+    critic_steps: PositiveInt = 3
     critic_learning_rate: float = 1e-3
-    walks: int = 4
-    walk_length: int = 16
-    max_zones: int = 32
-    noise: int = 8
-    samples: int = 10
+    walks: PositiveInt = 4
+    walk_length: PositiveInt = 16
+    max_zones: PositiveInt = 32
+    noise: NonNegativeInt = 8
+    samples: PositiveInt = 10
 
 
 class Generator(nn.Module):
+    """Turns zones and noise into flows."""
+
     def __init__(self, inputs: int, config: NetGanConfig, width: int = 64) -> None:
         super().__init__()
         self.encoder = GraphEncoder(inputs, len(config.pair_inputs), width, dropout=config.dropout)
@@ -75,6 +96,8 @@ class Generator(nn.Module):
 
 
 class Critic(nn.Module):
+    """Scores walks, the higher the more they look like those of a true matrix."""
+
     def __init__(self, inputs: int, width: int = 48) -> None:
         super().__init__()
         self.conditions = mlp(inputs - 1, width, 2 * width)
@@ -95,6 +118,7 @@ class Critic(nn.Module):
         return scores
 
     def loss(self, real: Tensor, fake: Tensor) -> Tensor:
+        """The Wasserstein loss with its gradient penalty, for tokens of true and of generated walks."""
         between = torch.lerp(real, fake, torch.rand_like(real[:, :1, :1])).requires_grad_()
         (slope,) = torch.autograd.grad(self(between).sum(), between, create_graph=True)
         # Scaled so that the bound is on the slope at one step, however long the walk.
@@ -104,7 +128,10 @@ class Critic(nn.Module):
 
 
 def walk_tokens(flows: Tensor, batch: Batch, walks: int, length: int) -> Tensor:
-    """(B × walks, length, 2 + P + F). A zone that nobody leaves leads anywhere."""
+    """Random walks on (B, N, N) flows, as tokens (B × walks, length, 2 + P + F).
+
+    From a zone that nobody leaves, a walk goes to any zone.
+    """
     logits = (flows + _TINY_FLOW).log().masked_fill(~batch.present[:, None], -1e4)
     areas = torch.arange(len(flows), device=flows.device)[:, None]
     uniform = torch.rand(len(flows), length, walks, batch.size, device=flows.device).clamp(min=1e-9)
@@ -128,6 +155,8 @@ def walk_tokens(flows: Tensor, batch: Batch, walks: int, length: int) -> Tensor:
 
 
 class NetGan(NeuralModel[NetGanConfig, Generator]):
+    """The model `netgan`."""
+
     config_type = NetGanConfig
     config_before = NEURAL_BEFORE | {"noise": 0, "samples": 1}
     short_schedule = {"steps": 80, "checks": 2, "learning_rate": 2e-3}

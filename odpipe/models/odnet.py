@@ -1,10 +1,14 @@
-"""odnet, odpipe's own model: attention over the zones, then origin totals × a softmax over destinations.
+"""odnet, odpipe's own model: attention over the zones, and then a softmax over destinations.
 
-Zones (B, N, F) and pair inputs (B, N, N, P) give flows (B, N, N). It takes no coordinates. It trains on
-copies of the areas with merged zones too, which keeps it from learning the zones by heart; on degraded
-copies, so that one set of weights serves any subset of the features; and sometimes with hints of the zones'
-totals, which it uses when a user has them. The loss is (1 − CPC) plus Poisson deviance per job, plus the
-divergence of its job shares, where most of the error lies.
+    flow(i, j) = outflow(i) × softmax over j of (utility(i, j) + log job share(j))
+    loss = (1 − CPC) + 0.3 × Poisson deviance per job + 0.1 × divergence of the job shares
+
+Zones (B, N, F) and pair inputs (B, N, N, P) give flows (B, N, N). It takes no coordinates. The job shares
+have a term of their own in the loss because most of the error lies in them.
+
+It also trains on copies of the areas with merged zones, which keeps it from learning the zones by heart, and
+on degraded copies, so that one set of weights serves any subset of the features. Some draws come with hints
+of the zones' totals, so that it can use those of a user.
 """
 
 from collections.abc import Sequence
@@ -26,6 +30,8 @@ _VARIANTS = 8
 
 
 class OdNet(NeuralModel[OdNetConfig, Network]):
+    """The model `odnet`. Its network and its options are in `nn.odnet_network`."""
+
     config_type = OdNetConfig
     config_before = NEURAL_BEFORE | {"muon": False}
     short_schedule = {"steps": 100, "checks": 2, "members": 1, "rezoned": 1}
@@ -72,7 +78,10 @@ class OdNet(NeuralModel[OdNetConfig, Network]):
     def predict_given(
         self, area: Area, origin_totals: Floats | None = None, destination_totals: Floats | None = None
     ) -> Floats:
-        """Predict with a hint of each zone's share of the homes, the jobs or both. It does not balance."""
+        """Predict with the (N,) row sums, the column sums or both as hints.
+
+        The network reads them only as shares of the area's total, and the result is not balanced to them.
+        """
         batch = self.batch_of(area)
         given = [
             np.full(len(area), np.nan) if totals is None else totals
@@ -99,7 +108,7 @@ def _random_hints(batch: Batch, share: float) -> tuple[Tensor, Tensor]:
 
 
 def _balanced(flows: Tensor, truth: Tensor, exact: Tensor) -> Tensor:
-    """A few rounds of balancing where totals are exact, so that there the network learns only the pattern."""
+    """A few rounds of IPF where the totals are exact, so that there the network learns only the pattern."""
     for _ in range(3):
         for end, axis in ((1, -2), (0, -1)):
             factor = (truth.sum(axis, keepdim=True) + 0.01) / (flows.sum(axis, keepdim=True) + 0.01)

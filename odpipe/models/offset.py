@@ -1,6 +1,10 @@
 """The learners' offset as a model of its own. It learns nothing, so a learner's gain is its lead on this.
 
-A fifth of each zone's residents commute, and they spread evenly over the area's zones.
+    flow(i, j) = 0.2 × (population(i) + 20) / N
+
+A fifth of each zone's residents commute, and they spread evenly over the area's N zones. The 20 residents
+that are added keep the offset of an empty zone above 0. Populations (N,) give flows (N, N). The baseline is
+odpipe's own.
 """
 
 from collections.abc import Sequence
@@ -15,10 +19,12 @@ from odpipe.models.inputs.pairs import even_flow
 
 @dataclass(frozen=True)
 class OffsetConfig:
-    pass
+    """The offset has no options."""
 
 
 class Offset(Model[OffsetConfig]):
+    """The model `offset`."""
+
     config_type = OffsetConfig
     columns_read = ("population",)
 

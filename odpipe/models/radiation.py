@@ -1,9 +1,13 @@
 """The radiation model (Simini, González, Maritan and Barabási 2012), with population as mass.
 
-A commuter who leaves zone i picks j with a probability proportional to m_i m_j / ((m_i + s)(m_i + m_j + s)),
-where s is the population nearer to i than j is. The model has no diagonal and no totals, so two shares are
-fitted, each a mean over areas: the residents who work inside the area, and those of them who work in their
-own zone. Probabilities are normalised over the area, because nobody in the matrix leaves it.
+    probability(i, j) ∝ m(i) × m(j) / ((m(i) + s) × (m(i) + m(j) + s))
+
+This is the chance that a commuter who leaves zone i works in j, where m is the population and s is that of
+the other zones that are nearer to i than j is. Populations (N,) and distances (N, N) give flows (N, N).
+
+Departures: the original has no diagonal and no totals, so two shares are fitted, each as a mean over areas.
+They are the residents who work inside the area, and those of them who work in their own zone. The
+probabilities are normalised over the area, because nobody in the matrix leaves it.
 """
 
 from collections.abc import Sequence
@@ -18,10 +22,12 @@ from odpipe.models.inputs.pairs import PairGeometry, residents
 
 @dataclass(frozen=True)
 class RadiationConfig:
-    pass
+    """The radiation model has no options."""
 
 
 class Radiation(Model[RadiationConfig]):
+    """The model `radiation`. `shares` are the two that it fits."""
+
     config_type = RadiationConfig
     columns_read = ("population",)
     shares: Floats

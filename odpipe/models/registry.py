@@ -38,6 +38,8 @@ _IN_PAPER = ("gm_p", "gm_e", "svr", "rf", "gbrt", "dgm", "gmel", "netgan", "diff
 
 
 class Entry(NamedTuple):
+    """A registered model, whose module is imported only by `model_type` and `config`."""
+
     point: EntryPoint
 
     @property
@@ -50,6 +52,7 @@ class Entry(NamedTuple):
         return "torch" in libraries(self.point.module)
 
     def model_type(self) -> "type[Model[Any]]":
+        """Import the model's class."""
         from odpipe.models.base import Model
 
         model_type = self.point.load()
@@ -99,13 +102,14 @@ def entries() -> dict[str, Entry]:
 
 
 def find(name: str) -> Entry:
+    """The model of that name, in any case."""
     if name.lower() not in entries():
         raise SettingError(f"Unknown model {name!r}. The models are: {', '.join(entries())}.")
     return entries()[name.lower()]
 
 
 def select(names: Sequence[str], protocol: str = "odpipe") -> list[str]:
-    """The models that `names` choose, in the registry's order. None, or `all`, chooses the usual ones."""
+    """The models that `names` choose, in the registry's order. No name, or `all`, chooses the usual ones."""
     if [name.lower() for name in names] in ([], ["all"]):
         return (
             [*_IN_PAPER] if protocol == "paper" else [name for name in entries() if name not in _ON_REQUEST]

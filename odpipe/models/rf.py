@@ -1,12 +1,18 @@
-"""A random forest (Pourebrahim et al. 2019) of 100 trees on the shared pair features.
+"""A random forest (Pourebrahim et al. 2019) of 100 trees, which look at one pair at a time.
 
-The trees fit square roots, which tames the heavy tail, and one factor from the validation areas restores
-the level. With `squared_error` they fit the flows as they are, as in the paper.
+    flow(i, j) = offset(i) × level × (mean of the trees at (zone i, zone j, pair i j))²
+
+A table of sampled pairs (rows, 2 F + P) gives one flow a row.
+
+Departures: the trees fit the square root of a flow over its offset, which tames the heavy tail. The squares
+then run low, so one factor from the validation areas restores the level. With `paper_setup`, the trees fit
+the flows as they are.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import PositiveInt
 
 from odpipe.area import Arrays, Floats
 from odpipe.models.inputs.pair_tables import PAPER_PAIR_TABLES, PairLearner, PairTable
@@ -15,13 +21,17 @@ from odpipe.models.trees import TreeConfig, Trees, grow, restore_trees
 
 @dataclass(frozen=True)
 class ForestConfig(TreeConfig):
-    trees: int = 100
-    leaves: int = 1023
-    min_pairs_per_leaf: int = 10
+    """The options of `rf`. Each tree grows on a random `row_share` of the sampled pairs."""
+
+    trees: PositiveInt = 100
+    leaves: PositiveInt = 1023
+    min_pairs_per_leaf: PositiveInt = 10
     row_share: float = 0.4
 
 
 class RandomForest(PairLearner[ForestConfig]):
+    """The model `rf`."""
+
     config_type = ForestConfig
     short_schedule = {"trees": 20, "leaves": 63}
     long_schedule = {

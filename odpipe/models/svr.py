@@ -1,8 +1,12 @@
-"""Support vector regression with an RBF kernel (Rodríguez-Rueda et al. 2021) on the shared pair features.
+"""Support vector regression (Rodríguez-Rueda et al. 2021) with an RBF kernel, on one pair at a time.
 
-An exact kernel cannot fit this many rows, so it is approximated on landmark pairs (Nyström). The inputs are
-scaled, unlike the authors', whose kernel vanishes. The target is a square root, as in `rf`, under the
-squared epsilon-insensitive loss.
+    flow(i, j) = offset(i) × level × (b + Σ w(k) × exp(−gamma × |x − landmark(k)|²))²
+
+Here x holds the inputs of both zones and of the pair. A table (rows, 2 F + P) gives one flow a row.
+
+Departures: an exact kernel cannot fit this many rows, so it is approximated on landmark pairs (the Nyström
+method). The inputs are scaled, because the kernel vanishes on the raw ones that the benchmark's code gives
+it. The loss is the squared epsilon-insensitive one, and the target is a square root, as in `rf`.
 """
 
 from collections.abc import Iterator
@@ -10,6 +14,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import PositiveInt
 from sklearn.kernel_approximation import Nystroem
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import LinearSVR
@@ -29,21 +34,24 @@ class SvrConfig(PairTableConfig):
     """The options of `svr`.
 
     Attributes:
-        pair_emphasis: Stretches the few distance inputs against the hundreds about the two zones.
+        landmarks: How many of the sampled pairs the kernel is approximated on.
+        gamma, c, epsilon: The inverse squared width of the kernel, the weight of the errors against the
+            penalty, and the largest error that costs nothing.
+        pair_emphasis: A factor on the few pair inputs, which the hundreds about the two zones would drown.
         search: How many values of `gamma` and of `c` are tried, a factor of 3 apart. Validation chooses.
     """
 
-    pairs_per_area: int = 40
-    landmarks: int = 1000
+    pairs_per_area: PositiveInt = 40
+    landmarks: PositiveInt = 1000
     gamma: float = 0.0005
     pair_emphasis: float = 4.0
     c: float = 1.0
     epsilon: float = 0.05
-    search: int = 1
+    search: PositiveInt = 1
 
 
 class Machine(NamedTuple):
-    """`coefficients` are the intercept, and then one for each landmark."""
+    """A fitted regression. `coefficients` are the intercept, and then one for each landmark."""
 
     landmarks: Floats
     coefficients: Floats
@@ -51,12 +59,15 @@ class Machine(NamedTuple):
     level: float = 1.0
 
     def root(self, rows: Floats) -> Floats:
+        """The regression's output for each row of inputs, which is never below 0."""
         similarity = rbf_kernel(rows, self.landmarks, gamma=self.gamma)
         root: Floats = np.maximum(self.coefficients[0] + similarity @ self.coefficients[1:], 0)
         return root
 
 
 class SupportVectorRegression(PairLearner[SvrConfig]):
+    """The model `svr`."""
+
     config_type = SvrConfig
     config_before = PAIR_TABLES_BEFORE | {"search": 1}
     short_schedule = {"landmarks": 200}

@@ -5,6 +5,7 @@ from typing import Any
 
 import lightgbm
 import numpy as np
+from pydantic import PositiveInt
 
 from odpipe.area import Arrays, Floats
 from odpipe.models.base import Model
@@ -13,19 +14,25 @@ from odpipe.models.inputs.pair_tables import PairTable, PairTableConfig
 
 @dataclass(frozen=True)
 class TreeConfig(PairTableConfig):
-    trees: int = 600
-    leaves: int = 63
-    min_pairs_per_leaf: int = 100
+    """The number and the size of the trees. Each tree sees a random `feature_share` of the inputs."""
+
+    trees: PositiveInt = 600
+    leaves: PositiveInt = 63
+    min_pairs_per_leaf: PositiveInt = 100
     feature_share: float = 0.2
 
 
 @dataclass(frozen=True)
 class BoostingConfig(TreeConfig):
+    """The options of boosted trees. `shrinkage` is the learning rate, and `trees` is an upper limit."""
+
     shrinkage: float = 0.05
 
 
 @dataclass(frozen=True)
 class Trees:
+    """A fitted ensemble. Calling it on (rows, inputs) gives one prediction a row."""
+
     booster: lightgbm.Booster
     threads: int
 
@@ -33,10 +40,12 @@ class Trees:
         return np.asarray(self.booster.predict(inputs, num_threads=self.threads))
 
     def state(self) -> Arrays:
+        """The trees in LightGBM's text format, as an array of bytes."""
         return {"trees": np.frombuffer(self.booster.model_to_string().encode(), dtype=np.uint8)}
 
 
 def restore_trees(state: Arrays, threads: int) -> Trees:
+    """The inverse of `Trees.state`."""
     return Trees(lightgbm.Booster(model_str=state["trees"].tobytes().decode()), threads)
 
 
@@ -63,7 +72,7 @@ def grow(model: Model[Any], train: PairTable, validation: PairTable | None, **pa
 
 
 def boost(model: Model[Any], train: PairTable, validation: PairTable) -> Trees:
-    """Boosting with a Poisson loss or the squared error, for a model whose config is a `BoostingConfig`."""
+    """Boost the trees of a model whose config is a `BoostingConfig`, by Poisson loss or squared error."""
     config: BoostingConfig = model.config
     return grow(
         model,

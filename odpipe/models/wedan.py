@@ -1,11 +1,15 @@
-"""WeDAN (Rong et al. 2024): diffusion of the weighted edges of a graph, conditioned on its attributed nodes.
+"""WeDAN (Rong et al. 2024): a diffusion of the weighted edges of a graph, given its attributed nodes.
 
-A 4 × 32 graph transformer denoises log flows (S, B, N, N), given the zones (B, N, F), their distance-based
-Laplacian encodings (B, N, 8) and the pair inputs. There are 1,000 cosine steps, and a prediction is the mean
-of 10 DDIM samples. Departures: the diagonal is kept; the network predicts v instead of the noise;
-log flows are relative to the offset; nodes also hear the mean of their rows and columns of edges; it
-trains on random parts of large areas, with the true size among the inputs; and samples come in antithetic
-pairs, and are averaged as counts. `paper_setup` undoes those that are options.
+    noisy(t) = √ᾱ(t) × log flows + √(1 − ᾱ(t)) × noise
+
+A graph transformer, of 4 layers of 32, denoises S samples of log flows (S, B, N, N). It is given the zones
+(B, N, F), their distance-based Laplacian encodings (B, N, 8) and the pair inputs (B, N, N, P). The cosine
+schedule has 1,000 steps, and a prediction is the mean of 10 DDIM samples.
+
+Departures: the diagonal is kept, and samples are averaged as counts, not as logs. Nodes also get the mean of
+their row and of their column of edges. Training sees random parts of large areas, with the true size among
+the inputs. The network predicts v instead of the noise, log flows are relative to the offset, and samples
+come in antithetic pairs; `paper_setup` undoes these last three.
 """
 
 from dataclasses import dataclass, replace
@@ -13,6 +17,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from pydantic import NonNegativeInt
 from scipy.linalg import eigh
 from torch import Tensor
 
@@ -30,8 +35,10 @@ from odpipe.models.nn.graph_transformer import GraphTransformer
 
 @dataclass(frozen=True)
 class WedanConfig(DiffusionConfig):
+    """The options of `wedan`. `encodings` is the number of Laplacian eigenvectors that a zone gets."""
+
     steps: int = 5000
-    encodings: int = 8
+    encodings: NonNegativeInt = 8
 
 
 def laplacian_encodings(area: Area, count: int) -> Floats:
@@ -48,6 +55,8 @@ def laplacian_encodings(area: Area, count: int) -> Floats:
 
 
 class Wedan(DiffusionModel[WedanConfig, GraphTransformer]):
+    """The model `wedan`."""
+
     config_type = WedanConfig
     short_schedule = {"steps": 150, "checks": 1, "max_zones": 16, "sampling_steps": 4, "samples": 4}
     long_schedule = LONG_DIFFUSION | {"steps": 28_000}

@@ -20,8 +20,9 @@ class InputConfig:
     Attributes:
         zone_inputs: The groups of inputs about each zone.
         pair_inputs: The inputs about each pair.
-        scaling: Zone inputs become standard scores, or run from −1 to 1 over the training zones.
-        offset: Whether flows are predicted as multiples of the origin's `even_flow`.
+        scaling: Whether zone inputs become standard scores, or run from −1 to 1 over the training zones.
+        offset: Whether flows are predicted as multiples of the origin's `even_flow`, as with the offset of a
+            Poisson regression.
     """
 
     zone_inputs: tuple[str, ...] = ZONE_INPUTS
@@ -41,7 +42,7 @@ class InputConfig:
             object.__setattr__(self, field, chosen)
 
     def unit_flow(self, area: Area) -> Floats:
-        """For each origin, the flow in commuters that a learner's output of 1 stands for."""
+        """(N,): for each origin, the flow in commuters that a learner's output of 1 stands for."""
         return even_flow(area) if self.offset else np.full(len(area), _FLOW_UNIT, dtype=np.float32)
 
 

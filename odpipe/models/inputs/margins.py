@@ -22,5 +22,6 @@ NO_MARGINS = (Margin(), Margin())
 
 
 def take_margins(margins: Margins, index: Integers) -> Margins:
+    """The margins of the zones at `index`, in that order."""
     origins, destinations = (m if m.counts is None else m._replace(counts=m.counts[index]) for m in margins)
     return origins, destinations

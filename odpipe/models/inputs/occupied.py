@@ -7,9 +7,10 @@ from odpipe.features import DEMOGRAPHIC_NAMES
 
 
 def occupied(area: Area, *counts: Floats | Integers | None) -> Flags:
-    """Zones with residents, a point of interest, or any of `counts`, such as jobs. Unknown residents count.
+    """(N,): the zones with residents, a point of interest, or any of `counts`, such as jobs.
 
-    Nothing tells any other zone from a field. Leaving these out is what makes them change no other flow.
+    A zone whose population is unknown counts as occupied. Nothing tells the others from empty land, and
+    leaving them out keeps them from changing any other flow.
     """
     signs = [area.population != 0, (area.features[:, len(DEMOGRAPHIC_NAMES) :] > 0).any(axis=1)]
     found: Flags = np.any([*signs, *(values > 0 for values in counts if values is not None)], axis=0)

@@ -1,4 +1,8 @@
-"""Rows of pair features, sampled evenly per area or streamed, so the full pair table is never in memory."""
+"""Tables with a row for each pair of zones.
+
+Training samples a fixed number of pairs from each area, and prediction works in blocks, so the table of all
+pairs is never in memory.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -6,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
+from pydantic import PositiveInt
 
 from odpipe.area import Area, Arrays, Floats, Integers
 from odpipe.compute.blocks import row_blocks
@@ -30,13 +35,13 @@ class PairTableConfig(InputConfig):
         squared_error: Whether the loss is the plain squared error, in place of one that suits counts.
     """
 
-    pairs_per_area: int = 256
+    pairs_per_area: PositiveInt = 256
     equal_areas: bool = True
     squared_error: bool = False
 
     @property
     def power(self) -> int:
-        """For learners that have no Poisson loss: they fit this root of the ratio."""
+        """The root of the ratio that is fitted by learners that have no Poisson loss."""
         return 1 if self.squared_error else 2
 
     def level(self, table: "PairTable", fitted_root: Floats) -> float:
@@ -60,7 +65,13 @@ class Pairs(NamedTuple):
 
 
 class PairTable(NamedTuple):
-    """Learners predict `ratio`: a flow over its `unit_flow`. `weight` is for that ratio and averages 1."""
+    """Rows to learn from.
+
+    Attributes:
+        inputs: (rows, 2 F + P), as `pair_rows` gives them.
+        ratio: (rows,), the target: each flow over its `unit_flow`.
+        weight: (rows,), the weight of each row in the loss. It averages 1.
+    """
 
     inputs: Floats
     ratio: Floats
@@ -68,6 +79,7 @@ class PairTable(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
+        """One table with the rows of all `parts`."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -95,6 +107,7 @@ def pair_rows(
 
 
 def sample_table(areas: Sequence[Area], describe: Describe, config: PairTableConfig, seed: int) -> PairTable:
+    """Sample the pairs of each area, and weigh them so that they stand for all of its pairs."""
     rng = np.random.default_rng(seed)
     parts = []
     for area in areas:
@@ -117,7 +130,7 @@ def predict_pairs(
     predict_ratio: Callable[[Floats], Floats],
     config: InputConfig = DEFAULT_INPUTS,
 ) -> Floats:
-    """The area's matrix from a learner of `PairTable.ratio`. `zones` has a row of inputs a zone."""
+    """The area's (N, N) flows from a learner of `PairTable.ratio`. `zones` is (N, F)."""
     size, geometry = len(area), PairGeometry(area)
     ratio = np.empty((size, size))
     for rows in row_blocks(size, _CELLS_PER_BLOCK):
@@ -140,7 +153,8 @@ class PairLearner(Model[ConfigT]):
     preprocessor: Preprocessor
 
     @abstractmethod
-    def learn(self, train: PairTable, validation: PairTable) -> None: ...
+    def learn(self, train: PairTable, validation: PairTable) -> None:
+        """Fit to the rows of `train`; `validation` is for choices such as when to stop."""
 
     @abstractmethod
     def ratio(self, inputs: Floats) -> Floats:

@@ -29,7 +29,7 @@ _LONE_ZONE_SPACING_M = 5000.0
 
 
 def spacing_m(area: Area) -> Floats:
-    """Each zone's distance to its nearest neighbour."""
+    """(N,): each zone's distance to its nearest neighbour."""
     if len(area) == 1:
         return np.array([_LONE_ZONE_SPACING_M], dtype=np.float32)
     nearest = [np.partition(area.distance_m[rows], 1, axis=1)[:, 1].copy() for rows in row_blocks(len(area))]
@@ -38,23 +38,24 @@ def spacing_m(area: Area) -> Floats:
 
 
 def residents(area: Area) -> Floats:
-    """Population, with the area's median where it is unknown."""
+    """(N,): the population, with the area's median where it is unknown."""
     known = np.isfinite(area.population)
     return np.where(known, area.population, np.median(area.population[known]) if known.any() else 1000.0)
 
 
 def even_flow(area: Area) -> Floats:
-    """The offset: each origin's flow to any zone, if a fifth of its residents spread evenly over the area."""
+    """The offset (N,): an origin's flow to each zone, if a fifth of its residents spread evenly."""
     return (0.2 * (residents(area) + 20) / len(area)).astype(np.float32)
 
 
 def rank_input(rank: Floats | Integers) -> Floats:
+    """A rank in distance as a model's input: its log, centred near 0."""
     scaled: Floats = np.log1p(rank, dtype=np.float32) - 2
     return scaled
 
 
 class PairGeometry:
-    """Methods take arrays of origins and destinations that broadcast against each other."""
+    """The pairs of an area. Methods take positions of origins and destinations that broadcast together."""
 
     def __init__(self, area: Area) -> None:
         self.area = area

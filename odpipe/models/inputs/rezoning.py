@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from odpipe.area import Area, Counts, Floats, Integers
+from odpipe.area import Area, Counts, Flags, Floats, Integers
 from odpipe.features import FEATURES, IS_COUNT
 from odpipe.geometry import MEAN_RADIUS_M
 from odpipe.models.inputs.kinds import IS_POI
@@ -47,6 +47,7 @@ class Zoning:
 
     @classmethod
     def of(cls, area: Area, margins: Floats) -> Self:
+        """Put an area with flows on a plane. `margins` (N, 2) are its workers and its jobs."""
         described = np.isfinite(area.features[:, 1:]).any()
         features = np.column_stack([residents(area), area.features[:, 1 : None if described else 1]])
         xy_km, land_km2 = _plane_km(area.lon, area.lat), area.land_area_m2 / 1e6
@@ -58,10 +59,11 @@ class Zoning:
 
     @property
     def people(self) -> Floats:
+        """(N,) residents."""
         return self.features[:, 0]
 
     def area(self) -> Area:
-        """With distances, but with no place on Earth."""
+        """These zones as an `Area`, with distances but with no ids and no place on Earth."""
         features = np.full((len(self), len(FEATURES)), np.nan, dtype=np.float32)
         features[:, : self.features.shape[1]] = self.features
         nowhere = np.zeros(len(self))
@@ -81,6 +83,7 @@ class Zoning:
         )
 
     def nearest(self, centre: int) -> Integers:
+        """The positions of all zones, by their distance from the zone `centre`."""
         return np.argsort(np.linalg.norm(self.xy_km - self.xy_km[centre], axis=1), kind="stable")
 
     def take(self, index: Integers) -> Self:
@@ -115,6 +118,8 @@ class Zoning:
 
 def _plane_km(lon: Floats, lat: Floats) -> Floats:
     """An azimuthal equidistant projection around the median zone."""
+    # Across the antimeridian, longitudes run on past 180°, so that their median lies among them.
+    lon = np.where(lon.max() - lon > 180, lon + 360, lon)
     east, north, centre = np.radians(lon - np.median(lon)), np.radians(lat), np.radians(np.median(lat))
     x = np.cos(north) * np.sin(east)
     y = np.cos(centre) * np.sin(north) - np.sin(centre) * np.cos(north) * np.cos(east)
@@ -158,7 +163,7 @@ def focused(zoning: Zoning, centre: int, kept: int) -> tuple[Zoning, Floats]:
 
 
 def gridded(zoning: Zoning, cells: int, rng: np.random.Generator) -> Zoning:
-    """On a grid of about `cells` squares, less those that stay empty. People spread evenly, or in clumps."""
+    """The place on a grid of about `cells` squares, less empty ones. People spread evenly or in clumps."""
     side = np.sqrt(zoning.land_km2.sum() / cells)
     variance = zoning.land_km2 / (4 * np.pi) + side**2 / 30
     xy_km = zoning.xy_km + rng.uniform(0, side, 2)
@@ -201,7 +206,7 @@ def _spread(
     zoning: Zoning,
     xy_km: Floats,
     land_km2: Floats,
-    adjacent: np.ndarray,
+    adjacent: Flags,
     homes: Floats,
     work: Floats,
     rng: np.random.Generator,

@@ -27,6 +27,7 @@ class Standardiser(NamedTuple):
         return cls(known.mean(0, dtype=np.float64).filled(0), known.std(0, dtype=np.float64).filled(0))
 
     def take(self, columns: Flags) -> Self:
+        """The standardiser of only those columns."""
         return type(self)(self.mean[columns], self.deviation[columns])
 
     def __call__(self, values: Floats) -> Floats:

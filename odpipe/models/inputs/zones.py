@@ -52,6 +52,7 @@ class Preprocessor:
     def fit(
         cls, areas: Sequence[Area], groups: Sequence[str] = ZONE_INPUTS, scaling: Scaling = "standard"
     ) -> Self:
+        """Learn the scaling of the inputs in `groups` from the zones of `areas`."""
         seen = np.any([np.isfinite(area.features).any(axis=0) for area in areas], axis=0)
         names, _ = _raw_inputs(areas[0], seen)
         scaler = Standardiser.fit(np.concatenate([_raw_inputs(area, seen)[1] for area in areas]), scaling)
@@ -61,10 +62,11 @@ class Preprocessor:
 
     @property
     def width(self) -> int:
+        """The number of inputs a zone, which the models' shapes call F."""
         return len(self.inputs)
 
     def __call__(self, area: Area) -> Floats:
-        """(N, width), float32."""
+        """The inputs of the area's zones: (N, F), as float32."""
         seen = set(self.features)
         names, values = _raw_inputs(area, np.array([name in seen for name in FEATURE_NAMES]))
         column = {name: number for number, name in enumerate(names)}

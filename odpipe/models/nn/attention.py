@@ -22,7 +22,7 @@ class Graph(NamedTuple):
 
 
 def neighbour_graph(batch: Batch, nearest: int = 3) -> Graph:
-    """Each zone hears itself, the zones it touches and its `nearest` ones, so that islands are not alone."""
+    """Join each zone to itself, the zones it touches and its `nearest` ones, so no island is alone."""
     pairs = batch.all_pairs(slice(None))
     near = pairs[..., _RANK] < float(rank_input(np.array(nearest + 0.5)))
     area, zone, neighbour = ((near | (pairs[..., _ADJACENT] > 0)) & batch.present_pairs).nonzero().T
@@ -32,7 +32,7 @@ def neighbour_graph(batch: Batch, nearest: int = 3) -> Graph:
 
 
 class GraphEncoder(nn.Module):
-    """`layers` of attention, each beside a path of the zone's own."""
+    """Layers of graph attention (GAT), each with a residual connection for the zone's own state."""
 
     def __init__(
         self, inputs: int, pair_inputs: int, width: int = 64, layers: int = 3, dropout: float = 0
@@ -53,4 +53,5 @@ class GraphEncoder(nn.Module):
         return states
 
     def forward(self, zones: Tensor, graph: Graph) -> Tensor:
+        """The last layer's (B, N, width) output."""
         return self.states(zones, graph)[-1]

@@ -20,11 +20,13 @@ Objective = Literal["v", "noise"]
 
 @dataclass(frozen=True)
 class Diffusion:
+    """The cosine noise schedule, with `steps` steps from clean to pure noise."""
+
     steps: int = 1000
 
     @cached_property
     def kept(self) -> Tensor:
-        """ᾱ after 0 to `steps` steps (Nichol and Dhariwal 2021)."""
+        """ᾱ, the share of the signal that is left after 0 to `steps` steps (Nichol and Dhariwal 2021)."""
         time = torch.linspace(0, 1, self.steps + 1, dtype=torch.float64)
         level = torch.cos((time + 0.008) / 1.008 * torch.pi / 2)
         per_step = (level[1:] / level[:-1]).square().clamp(min=0.001)
@@ -51,6 +53,7 @@ class GaussianDiffusion(Diffusion):
     objective: Objective = "v"
 
     def loss(self, denoise: Denoiser, clean: Tensor, mask: Tensor) -> Tensor:
+        """The mean squared error at a random time, over the `mask` of (B, N, N) `clean` matrices."""
         time, kept = self.random_time(clean)
         noise = torch.randn_like(clean)
         noisy = (kept.sqrt() * clean + (1 - kept).sqrt() * noise) * mask
@@ -78,6 +81,7 @@ class BinaryDiffusion(Diffusion):
     """A cell keeps its value with weight ᾱ and is otherwise a fair coin. The denoiser gives a logit."""
 
     def loss(self, denoise: Denoiser, clean: Tensor, mask: Tensor) -> Tensor:
+        """The cross-entropy at a random time, over the `mask` of (B, N, N) `clean` zeros and ones."""
         time, kept = self.random_time(clean)
         noisy = torch.bernoulli(kept * clean + (1 - kept) / 2) * mask
         logits = denoise(noisy[None], time)[0]

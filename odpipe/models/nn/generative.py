@@ -8,6 +8,7 @@ from itertools import chain
 from typing import TypeVar
 
 import torch
+from pydantic import PositiveInt
 from torch import Tensor
 
 from odpipe.area import Area, Floats
@@ -34,6 +35,10 @@ class DiffusionConfig(NeuralConfig):
 
     Attributes:
         max_zones: Training and the choice of the checkpoint see a random part of any larger area.
+        diffusion_steps, sampling_steps: The steps of the noise schedule, and the strides in which a sample
+            crosses it.
+        samples: How many samples a prediction averages.
+        objective: Whether the network predicts `v` or the `noise`.
         log_centre, log_unit: The diffusion is of (log(1 + flow) − centre) / unit. With `offset`, the centre
             is that of the origin's even flow. A unit above the logs' deviation spends more of the training on
             heavy noise, where the pull of whole zones is decided.
@@ -41,14 +46,14 @@ class DiffusionConfig(NeuralConfig):
         input_penalty: A group lasso on the zone inputs, which keeps a fit from learning the zones by heart.
     """
 
-    checks: int = 5
+    checks: PositiveInt = 5
     dropout: float = 0.25
-    layers: int = 4
-    width: int = 32
-    max_zones: int = 32
-    diffusion_steps: int = 1000
-    sampling_steps: int = 10
-    samples: int = 10
+    layers: PositiveInt = 4
+    width: PositiveInt = 32
+    max_zones: PositiveInt = 32
+    diffusion_steps: PositiveInt = 1000
+    sampling_steps: PositiveInt = 10
+    samples: PositiveInt = 10
     objective: Objective = "v"
     log_centre: float = 2.5
     log_unit: float = 2.2
@@ -89,32 +94,39 @@ class Noise:
         self._device, self._mirrored = batch.present.device, mirrored
 
     def normal(self) -> Tensor:
+        """The next standard normal draws."""
         draws = torch.randn(self._shape, generator=self._generator).to(self._device)
         return -draws if self._mirrored else draws
 
     def uniform(self) -> Tensor:
+        """The next uniform draws from 0 to 1."""
         draws = torch.rand(self._shape, generator=self._generator).to(self._device)
         return 1 - draws if self._mirrored else draws
 
 
 class DiffusionModel(NeuralModel[ConfigT, NetworkT]):
+    """A model that samples matrices. Subclasses write `new_network`, `learn` and `draw`."""
+
     config_before = DIFFUSION_BEFORE
 
     @abstractmethod
     def draw(self, batch: Batch, noise: Noise) -> Tensor:
-        """(S, B, N, N) matrices of flows."""
+        """Sample (S, B, N, N) matrices of flows, one for each draw of `noise`."""
 
     @cached_property
     def gaussian(self) -> GaussianDiffusion:
+        """The diffusion of the log flows."""
         return GaussianDiffusion(self.config.diffusion_steps, self.config.objective)
 
     def to_log(self, flows: Tensor, batch: Batch) -> Tensor:
+        """Flows in commuters, as the centred and scaled logs that are diffused."""
         return (flows.log1p() - self._centre(batch)) / self.config.log_unit
 
     def _centre(self, batch: Batch) -> Tensor | float:
         return batch.even.log1p()[:, :, None] if self.config.offset else self.config.log_centre
 
     def draw_flows(self, denoise: Denoiser, batch: Batch, noise: Noise, mask: Tensor) -> Tensor:
+        """Sample log flows by DDIM, and return them as commuters. Cells outside `mask` are 0."""
         low, high = (self.to_log(batch.even.new_tensor(flow), batch) for flow in (0, _MAX_FLOW))
         strides = self.config.sampling_steps
         with mixed_precision(self.runtime.device):
@@ -129,7 +141,7 @@ class DiffusionModel(NeuralModel[ConfigT, NetworkT]):
             yield self.draw(batch, Noise(batch, min(at_once, count - start), generator, mirrored))
 
     def flows(self, batch: Batch, samples: int | None = None) -> Tensor:
-        """The mean is taken over counts; a mean of logs would run low."""
+        """The mean of `samples` matrices. It is taken over counts, since a mean of logs runs low."""
         count = samples or self.config.samples
         mirrored = count // 2 if self.config.antithetic else 0
         draws = chain(
@@ -138,6 +150,7 @@ class DiffusionModel(NeuralModel[ConfigT, NetworkT]):
         return torch.stack([some.sum(0) for some in draws]).sum(0) / count
 
     def validation_cpc(self, validation: Corpus) -> float:
+        """A quick score for choosing the checkpoint: two samples, on parts of large areas."""
         return self.mean_cpc(validation, self.config.max_zones, partial(self.flows, samples=2))
 
     def predict(self, area: Area) -> Floats:

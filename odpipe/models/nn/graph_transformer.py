@@ -16,6 +16,8 @@ _FREQUENCIES = 8
 
 
 class Layer(nn.Module):
+    """Attention among all zones, which the edges modulate, and an update of both the nodes and the edges."""
+
     def __init__(self, pair_inputs: int, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
@@ -53,6 +55,8 @@ class Layer(nn.Module):
 
 
 class GraphTransformer(nn.Module):
+    """A denoiser. `edge_inputs` and `node_inputs` count the channels that the noisy matrix gives."""
+
     def __init__(self, zone_inputs: int, edge_inputs: int, node_inputs: int, config: DiffusionConfig) -> None:
         super().__init__()
         width = config.width

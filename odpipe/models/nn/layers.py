@@ -10,6 +10,7 @@ _MAX_LOG_RATIO = 12
 
 
 def mlp(inputs: int, hidden: int, outputs: int, activation: type[nn.Module] = nn.SiLU) -> nn.Sequential:
+    """A network with one hidden layer."""
     return nn.Sequential(nn.Linear(inputs, hidden), activation(), nn.Linear(hidden, outputs))
 
 

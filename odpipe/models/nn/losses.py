@@ -7,7 +7,7 @@ _CELLS = (-2, -1)
 
 
 def common_part(truth: Tensor, prediction: Tensor) -> Tensor:
-    """CPC. Both must be 0 in the padding."""
+    """The common part of commuters (CPC). Both matrices must be 0 in the padding."""
     return 2 * torch.minimum(truth, prediction).sum(_CELLS) / (truth + prediction).sum(_CELLS).clamp(min=1e-6)
 
 
@@ -18,4 +18,5 @@ def deviance_per_job(truth: Tensor, prediction: Tensor) -> Tensor:
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """The mean of each matrix over the cells where `mask` is true, or 0 if there are none."""
     return (values * mask).sum(_CELLS) / mask.sum(_CELLS).clamp(min=1)

@@ -19,4 +19,5 @@ class MemberLinear(nn.Module):
 
 
 def normalised(state: Tensor) -> Tensor:
+    """Layer normalisation without weights, which the members would otherwise share."""
     return layer_norm(state, state.shape[-1:])

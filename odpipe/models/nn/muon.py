@@ -51,7 +51,7 @@ class Muon(torch.optim.AdamW):
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:
-    """With all singular values brought near 1."""
+    """The matrices with all singular values brought near 1, by Newton-Schulz iteration."""
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonal(matrices.mT).mT
     first, second, third = _NEWTON_SCHULZ

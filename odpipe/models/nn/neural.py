@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 import torch
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from odpipe.area import Area, Arrays, Floats
@@ -26,17 +27,20 @@ WHOLE = 1 << 20
 
 @dataclass(frozen=True)
 class NeuralConfig(Schedule, InputConfig):
-    """A batch has up to `areas_per_batch` areas and about `max_cells` cells.
+    """The options of every network, beside its schedule and its inputs.
 
-    An area is drawn in proportion to its number of zones to `size_power`. At 0 every area weighs the same in
-    the loss, and at 2 every pair does. `rezoned` adds that many copies of each training area, with its zones
-    merged at random. These are new zones with true flows, and they put off overfitting.
+    Attributes:
+        areas_per_batch, max_cells: A batch has up to this many areas, and about this many cells.
+        size_power: An area is drawn in proportion to this power of its number of zones. At 0 every area
+            weighs the same in the loss.
+        rezoned: How many copies of each training area are added, with its zones merged at random. These are
+            new zones with true flows, and they put off overfitting.
     """
 
-    areas_per_batch: int = 16
-    max_cells: int = 40_000
+    areas_per_batch: PositiveInt = 16
+    max_cells: PositiveInt = 40_000
     size_power: float = 0
-    rezoned: int = 0
+    rezoned: NonNegativeInt = 0
     dropout: float = 0.1
 
     def __post_init__(self) -> None:
@@ -78,6 +82,7 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
         return (*self.preprocessor.features, "land_area_m2")
 
     def zone_inputs(self, area: Area) -> Floats:
+        """The (N, F) inputs that the network reads about the area's zones."""
         return self.preprocessor(area)
 
     def variants(self, train: Sequence[Area]) -> Sequence[Sequence[Area]]:
@@ -85,6 +90,7 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
         return [[*train, *self.rezoned(train, np.random.default_rng(self.seed))]]
 
     def rezoned(self, train: Sequence[Area], rng: np.random.Generator) -> list[Area]:
+        """The copies of the training areas with merged zones that the config asks for."""
         return [copy for _ in range(self.config.rezoned) for copy in coarser_copies(train, rng)]
 
     def fit(self, train: Sequence[Area], validation: Sequence[Area]) -> None:
@@ -120,6 +126,7 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
         companions: Sequence[Learner] = (),
         optimizer: torch.optim.Optimizer | None = None,
     ) -> None:
+        """Run `training.train`, by default on the config's schedule, and add to the history."""
         progress = train(
             network,
             loss,
@@ -137,6 +144,7 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
     def mean_cpc(
         self, corpus: Corpus, max_zones: int, flows: Callable[[Batch], Tensor] | None = None
     ) -> float:
+        """The mean CPC of `flows`, by default the model's own, on up to `max_zones` of each area."""
         scores = [
             common_part(batch.flows, (flows or self.flows)(batch) * batch.present_pairs)
             for batch in corpus.sweep(max_zones)
@@ -144,6 +152,7 @@ class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
         return float(torch.cat(scores).mean())
 
     def batch_of(self, area: Area) -> Batch:
+        """One whole area as a batch for prediction."""
         return Batch.of(area, self.zone_inputs(area), self.runtime.device, self.config)
 
     @torch.no_grad()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import dropout, silu
 
@@ -18,24 +19,32 @@ _MAX_LOG_RATIO = 8
 
 @dataclass(frozen=True)
 class OdNetConfig(NeuralConfig):
-    """Of 8 draws of an area, `degraded` are degraded. `hinted` is the share that comes with totals.
+    """The options of `odnet`, beside those of every network.
 
-    A step scores `origins` random rows of each area. `muon` chooses that optimiser instead of AdamW.
+    Attributes:
+        muon: Whether the optimiser is Muon. If not, it is AdamW.
+        members: The networks of the ensemble, whose flows are averaged.
+        width, pair_width: The size of a zone's state, and that of a pair's.
+        origins: A step scores this many random rows of each area.
+        degraded: How many of 8 draws of an area have features hidden.
+        hinted: The share of draws that come with totals.
+        input_penalty, deviance_weight, job_share_weight: The weights in the loss of a group lasso on the zone
+            inputs, of the Poisson deviance, and of the divergence of the job shares.
     """
 
     steps: int = 4000
     muon: bool = True
     average: float = 0.15
     dropout: float = 0.2
-    members: int = 3
-    width: int = 64
-    pair_width: int = 32
-    layers: int = 3
-    origins: int = 48
-    max_cells: int = 100_000
+    members: PositiveInt = 3
+    width: PositiveInt = 64
+    pair_width: PositiveInt = 32
+    layers: PositiveInt = 3
+    origins: PositiveInt = 48
+    max_cells: PositiveInt = 100_000
     size_power: float = 0.6
-    degraded: int = 4
-    rezoned: int = 2
+    degraded: NonNegativeInt = 4
+    rezoned: NonNegativeInt = 2
     hinted: float = 0.3
     input_penalty: float = 4e-4
     deviance_weight: float = 0.3
@@ -86,6 +95,8 @@ class Block(nn.Module):
 
 
 class Network(nn.Module):
+    """The ensemble: an encoder of the zones, and heads for their totals and for the utility of each pair."""
+
     def __init__(self, inputs: int, config: OdNetConfig) -> None:
         super().__init__()
         members, width, pair_width = config.members, config.width, config.pair_width
@@ -101,7 +112,7 @@ class Network(nn.Module):
         self.utility = MemberLinear(members, pair_width, 1)
 
     def encode(self, batch: Batch, hints: Tensor) -> Tensor:
-        """(M, B, N, width), from the zones and their (B, N, 2) hints."""
+        """The state of each zone in each member, (M, B, N, width), given (B, N, 2) hints."""
         zones = dropout(batch.zones.expand(self.members, -1, -1, -1), self.rate, self.training)
         told = torch.cat([hints.nan_to_num(), hints.isfinite().float()], dim=-1)
         state = self.entry(zones) + self.hints(told[None])

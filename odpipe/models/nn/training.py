@@ -27,7 +27,13 @@ Learner = tuple[nn.Module, torch.optim.Optimizer]
 
 @dataclass(frozen=True)
 class Schedule:
-    """`checks` is how often to validate and save. Weights are averaged over about `average` of the steps."""
+    """How long and how fast a network trains.
+
+    Attributes:
+        learning_rate: The rate after the warm-up, from which it decays.
+        checks: How many times the network is validated and saved.
+        average: The moving average of the weights spans about this share of the steps so far.
+    """
 
     steps: int = 2000
     learning_rate: float = 3e-3
@@ -41,13 +47,14 @@ class Schedule:
             raise ValueError("steps, checks and learning_rate must be positive")
 
     def rate_at(self, step: int) -> float:
+        """The learning rate: a linear warm-up over 3% of the steps, and a cosine decay to 2% of its peak."""
         warm_up = min(1, (step + 1) / (0.03 * self.steps + 1))
         return self.learning_rate * warm_up * (0.51 + 0.49 * math.cos(math.pi * step / self.steps))
 
 
 @dataclass
 class Progress:
-    """`history` has a row a check. `resumed_seconds` is what an interrupted run had spent."""
+    """How far a stage has come. `history` has a row a check; `resumed_seconds` is an earlier run's time."""
 
     step: int = 0
     best: float | None = None
@@ -109,7 +116,8 @@ def train(
                 value = loss(rng)
             _descend(value, weights, optimizer, schedule.rate_at(step))
             with torch.no_grad():
-                torch._foreach_lerp_(average, list(weights), 1 / (1 + schedule.average * step))
+                for mean, weight in zip(average, weights, strict=True):
+                    mean.lerp_(weight, 1 / (1 + schedule.average * step))
             losses.append(value.detach())
         mean_loss = float(torch.stack(losses).mean())
         if not math.isfinite(mean_loss):

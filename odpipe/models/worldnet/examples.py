@@ -35,7 +35,15 @@ _HINTS = {
 
 
 class Example(NamedTuple):
-    """Only the first `scored` origins count. `place` is the number of a place that counts people, or −1."""
+    """An area to train on.
+
+    Attributes:
+        scored: Only this many of its first origins count in the loss.
+        place: The number of its place among those that count people, or −1.
+        smallest_flows: (N,). The source lists a flow only if it is over the product of these for its two
+            ends.
+        stands_for: (N,), as in `Scene`.
+    """
 
     area: Area
     scored: int
@@ -45,7 +53,7 @@ class Example(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """`flows` is (B, N, N). A flow is listed if it is over the product of its ends' `smallest` (B, N)."""
+    """Padded examples: `flows` is (B, N, N), and `scored` and `smallest` (B, N) follow `Example`."""
 
     scene: Scene
     flows: Tensor
@@ -55,11 +63,12 @@ class Batch(NamedTuple):
 
 
 def is_county(area: Area) -> bool:
+    """Whether the area is a US county. Every other place belongs to a group."""
     return not area.group
 
 
 class Examples:
-    """Counties are one source, and each group of other places, such as a country, is another."""
+    """A pool of examples. The counties are one source, and each group of other places is another."""
 
     def __init__(self, areas: Sequence[Area], config: WorldNetConfig, rng: np.random.Generator) -> None:
         self.config = config
@@ -120,6 +129,7 @@ class Examples:
         return Example(zoning.area(), scored, place, np.sqrt(area.smallest_flow * zoning.pieces), stands_for)
 
     def draw(self, rng: np.random.Generator, device: str) -> Batch:
+        """A random batch of examples of like size, each with as much as a user might know of it."""
         config = self.config
         bucket = _choice(np.array([weights.sum() for weights in self._weights]), 1, rng)[0]
         size = len(self._buckets[bucket][0].area)
@@ -179,7 +189,7 @@ def _rezoned(zoning: Zoning, rng: np.random.Generator, keep: float) -> Zoning:
 
 
 def workers_and_jobs(area: Area, rng: np.random.Generator) -> Floats:
-    """(N, 2) workers and jobs, with those that cross the edge."""
+    """(N, 2) workers and jobs, with those that cross the edge. A county's may be simulated."""
     sums = np.column_stack([area.known_flows.sum(axis=axis, dtype=np.float64) for axis in (1, 0)])
     if area.workers is not None and area.jobs is not None and not area.smallest_flow:
         counted: Floats = np.fmax(sums, np.column_stack([area.workers, area.jobs]))
@@ -206,7 +216,7 @@ def _county_margins(sums: Floats, people: Floats, rng: np.random.Generator) -> F
 def _as_given(
     example: Example, hinted: bool, config: WorldNetConfig, rng: np.random.Generator
 ) -> tuple[Example, Margins]:
-    """With some features or none, perhaps as points, perhaps with counts."""
+    """The example as a user might give it: with fewer features, perhaps as points, perhaps with counts."""
     area, luck = example.area, rng.random()
     if luck < 0.25 and np.isfinite(area.features[0, 1:]).any():
         area = degrade(area, rng)
@@ -253,7 +263,7 @@ def _margin(kind: str | None, counts: Floats | None, flows: Floats) -> Margin:
 
 
 def _jittered(area: Area, jitter: float, rng: np.random.Generator) -> Area:
-    """A few countries are easy to tell apart by the size of their zones, and then to learn by heart."""
+    """Rescale distances and counts at random. A network could otherwise learn its few countries by heart."""
     stretch, crowd = np.exp(rng.normal(0, jitter, 2)).tolist()
     features = area.features.copy()
     features[:, 0] *= crowd

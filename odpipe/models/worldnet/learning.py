@@ -16,7 +16,7 @@ _BATCHES_FOR_SCALES = 60
 
 
 class Learner(nn.Module):
-    """The network, and for each place that counts people effects on its total, diagonal and decay.
+    """The network, with three effects for each place that counts people: on its total, diagonal and decay.
 
     Sources differ in whom they count, such as students or people who work at home. The effects take that up,
     so that the network has no reason to recognise a country. A new place gets none.
@@ -39,6 +39,7 @@ class Learner(nn.Module):
         self.to(device)
 
     def loss(self, rng: np.random.Generator) -> Tensor:
+        """The mean loss of a random batch, with the penalties."""
         batch, config = self.examples.draw(rng, self.device), self.config
         effects = torch.cat([self.effects, self.effects.new_zeros(1, 3)])[batch.places]
         # Flows span many orders of magnitude, which half precision cannot hold.

@@ -1,9 +1,12 @@
-"""worldnet: gravity with learned corrections, for zones of any size, with an open edge.
+"""worldnet, odpipe's own model: gravity with learned corrections, for zones of any size.
 
-Each zone's inputs pass three layers in which it hears the zones around it. It then has a share of its workers
-that stay in the area, a pull, a share of its jobs that outsiders hold, and its own curves of decay as an
-origin and as a destination. A softmax over destinations gives the flows, and counts of jobs are matched by
-IPF.
+    utility(i, j) = log size(j) + pull(j) − 1.2 × log trip − trip / 150 km + corrections(i, j)
+    flow(i, j) = workers(i) × share that stays in the area(i) × softmax over j of utility(i, j)
+
+A zone's size is its jobs, or else its residents. Its inputs (B, N, F) pass three layers of message passing
+from the zones around it. That gives it a share of workers who stay in the area, a pull, a share of jobs that
+outsiders hold, and its own curves of decay as an origin and as a destination. Where jobs are counted,
+iterative proportional fitting (IPF) then matches the flows (B, N, N) to them.
 
 It takes no coordinates. It trains on the areas as they are, in part, merged, split and gridded, as polygons
 and as points, with any subset of the features, and with and without counts.
@@ -31,6 +34,8 @@ _FIXED_INPUTS = {"feature_inputs": FEATURE_INPUTS, "pair_inputs": PAIR_INPUTS}
 
 
 class WorldNet(Model[WorldNetConfig]):
+    """The model `worldnet`. Its options are in `WorldNetConfig`."""
+
     config_type = WorldNetConfig
     short_schedule = {"steps": 100, "checks": 2, "members": 1}
 

@@ -77,7 +77,7 @@ def _drop(values: Tensor, rate: float, members: int) -> Tensor:
 
 
 class Standardise(nn.Module):
-    """An unknown value becomes the training mean, and an input that never varied in training is 0."""
+    """Standard scores. An unknown value becomes 0, and so does an input that never varied in training."""
 
     mean: Tensor
     scale: Tensor
@@ -88,6 +88,7 @@ class Standardise(nn.Module):
         self.register_buffer("scale", torch.zeros(width))
 
     def fit(self, values: Tensor) -> None:
+        """Take the mean and the deviation of (rows, width) `values`, in which NaN means unknown."""
         self.mean = values.nanmean(0).nan_to_num()
         deviation = (values - self.mean).square().nanmean(0).sqrt()
         self.scale = torch.where(deviation > 1e-4, 1 / deviation, 0)
@@ -101,9 +102,9 @@ class Standardise(nn.Module):
 
 
 class Block(nn.Module):
-    """Each zone hears its neighbours, its district, its region and the whole area; then a feed-forward layer.
+    """Message passing from a zone's neighbours, district, region and whole area, and a feed-forward layer.
 
-    A zone is heard in proportion to its residents times a learned key. Unlike attention with queries, that
+    A zone's message weighs as much as its residents times a learned key. Unlike attention with queries, that
     costs one matrix product for all members, and does not depend on how finely the others are cut.
     """
 
@@ -130,7 +131,7 @@ class Block(nn.Module):
 
 
 class Network(nn.Module):
-    """`zone_inputs` are names of `Inputs.zones`. `seen` marks the features that training had."""
+    """The ensemble. `zone_inputs` are names of `Inputs.zones`, and `seen` marks the features of training."""
 
     seen: Tensor
 
@@ -151,17 +152,18 @@ class Network(nn.Module):
         self.curves = nn.Linear(config.pair_width, _CURVES)
 
     def fit_features(self, values: Tensor) -> None:
-        """The flags of known features stay as they are, so that they too are 0 where nothing is known."""
+        """Fit the features' scale. The flags of known features stay unscaled, so unknown gives 0."""
         self.feature_scale.fit(values)
         flags = [name.startswith("known/") for name in FEATURE_INPUTS]
         self.feature_scale.mean[flags], self.feature_scale.scale[flags] = 0, 1
 
     def raw_zones(self, inputs: Inputs) -> Tensor:
+        """(B, N, F): the zone inputs before they are standardised."""
         named = inputs.zones()
         return torch.stack([named[name] for name in self.zone_inputs], dim=-1)
 
     def encode(self, inputs: Inputs) -> Tensor:
-        """(M, B, N, width)."""
+        """The state of each zone in each member, (M, B, N, width)."""
         config = self.config
         zones = self.zone_scale(self.raw_zones(inputs))[None]
         state = self.entry(zones)

@@ -20,11 +20,12 @@ _CELLS_PER_BLOCK = 1 << 16
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """NaN means unknown.
+    """B areas, padded to N zones. NaN means unknown.
 
     Attributes:
         present: (B, N), false in the padding.
         people: (B, N) residents, and no fewer than the workers.
+        land_km2: (B, N), NaN for points.
         features: (B, N, 131), or None if no area has more than its population.
         distance_m, adjacent: (B, N, N).
         counts: (B, N, 2) workers and jobs; `exact` (B, 2) is as in `Margin`.
@@ -46,6 +47,7 @@ class Scene:
 
     @classmethod
     def of(cls, areas: Sequence[Area], margins: Sequence[Margins], device: str) -> Self:
+        """The scene of `areas`, each with what is known of its row sums and its column sums."""
         counts = [
             np.column_stack([np.full(len(area), np.nan) if m.counts is None else m.counts for m in pair])
             for area, pair in zip(areas, margins, strict=True)
@@ -67,6 +69,7 @@ class Scene:
         )
 
     def blocks(self) -> Iterator[slice]:
+        """Slices of origins, which bound the memory of work on all pairs."""
         return row_blocks(self.present.shape[1], _CELLS_PER_BLOCK)
 
 
