@@ -52,3 +52,8 @@ def test_a_mistyped_or_ambiguous_mirror_is_refused(mirror):
     with pytest.raises(ValueError, match="write") as raised:
         split_mirror(mirror)
     assert "xyzzy" not in str(raised.value)
+
+
+def test_only_the_login_is_cut_from_a_url():
+    assert without_login("https://me:p@ss@mirror/raw%402018") == "https://mirror/raw%402018"
+    assert without_login("/mnt/me@work") == "/mnt/me@work"

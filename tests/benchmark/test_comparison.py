@@ -47,3 +47,16 @@ def test_every_pair_is_compared_once_with_the_better_model_first(scores):
     pairs = all_differences(by_area(scores))
     assert list(pairs["model"] + ">" + pairs["other"]) == ["steady>plain", "steady>noisy", "plain>noisy"]
     assert list(pairs["difference"]) == pytest.approx([0.01, 0.011, 0.001])
+
+
+def test_large_areas_get_a_paired_interval_of_their_own():
+    rows = [
+        {"model": model, "seed": 0, "area": area, "diagonal": True, "zones": 200 if area < 10 else 8}
+        | dict.fromkeys(METRICS, area / 100 - behind * (0.2 if area < 10 else 0.01))
+        for behind, model in enumerate(("first", "second"))
+        for area in range(50)
+    ]
+    scores = pd.DataFrame(rows)
+    second = leaderboard(summarise(scores), scores, diagonal=True).loc["second"]
+    assert second[["large_difference", "large_low", "large_high"]].tolist() == pytest.approx([-0.2] * 3)
+    assert second["difference"] == pytest.approx(-0.048)

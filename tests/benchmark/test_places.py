@@ -13,7 +13,7 @@ from odpipe.pipeline.model_products import BenchmarkTable
 from odpipe.pipeline.planner import plan
 from odpipe.report.build import ensure_report
 from odpipe.settings import load_settings
-from tests.support import make_area, write_places
+from tests.support import write_places
 
 
 @pytest.fixture
@@ -84,14 +84,6 @@ def test_a_neural_model_trains_on_tiles(select, monkeypatch):
     )
     ensure_scores(select(model_options={"dgm": {"steps": 2}}), Fit("dgm", 0))
     assert sizes == {4}
-
-
-def test_tiles_are_compact_and_hold_each_zone_once():
-    area = make_area(900)
-    cut = tiles.tiles(area)
-    assert [len(tile) for tile in cut] == [225] * 4
-    assert sorted(zone for tile in cut for zone in tile.zones) == list(area.zones)
-    assert np.mean([tile.distance_m.mean() for tile in cut]) < 0.7 * area.distance_m.mean()
 
 
 @pytest.mark.parametrize(

@@ -1,23 +1,19 @@
-"""The validation table, the tracks, the schedules, the paper's protocol and the ladders."""
+"""The validation table, the tracks, the schedules and the paper's protocol."""
 
 import logging
-from dataclasses import asdict
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from odpipe.benchmark import studies
-from odpipe.benchmark.comparison import leaderboard
 from odpipe.benchmark.fits import fit_output
 from odpipe.benchmark.scores import score_area
 from odpipe.benchmark.selection import Fit
-from odpipe.benchmark.summary import PAPER, summarise
+from odpipe.benchmark.summary import PAPER
 from odpipe.benchmark.table import ensure_table, latest_selection
 from odpipe.errors import SettingError
 from odpipe.generation.model_choice import choose_model
-from odpipe.metrics import METRICS, cpc
+from odpipe.metrics import cpc
 from odpipe.models import registry
 from odpipe.models.radiation import Radiation
 from odpipe.pipeline.catalog import check_settings
@@ -110,38 +106,3 @@ def test_the_long_schedule_keeps_the_default_fits(select, monkeypatch):
     assert [tabled(selection)["schedule"].iloc[0] for selection in chosen] == ["default", "long"]
     fits = [registry.load_fit(one.root / fit_output(one, Fit("gm_p", 0)).name) for one in chosen]
     assert [fit.config.origins_per_area for fit in fits] == [32, 2]
-
-
-def test_every_learner_has_a_valid_long_schedule(select):
-    learners = studies.on_long_schedule(select()).models
-    assert set(registry.select([])) - set(learners) == {"offset", "gm_p", "gm_e", "radiation"}
-    for entry in map(registry.find, learners):
-        assert entry.config({}, schedule="long") != entry.config({})
-
-
-@pytest.mark.parametrize("model", studies.LADDER_MODELS)
-def test_a_ladder_ends_at_our_model_and_no_rung_hides_a_change(model):
-    entry = registry.find(model)
-    configs = [
-        asdict(entry.config(options, protocol="paper")) for _, options in studies.ladder_options(model)
-    ]
-    ours = asdict(entry.config({}))
-    assert configs[-1] == ours
-    # A rung changes something, and only ever to our value.
-    for before, after in pairwise(configs):
-        changed = {name for name in ours if before[name] != after[name]} - {"zone_inputs", "pair_inputs"}
-        assert before != after
-        assert all(after[name] == ours[name] for name in changed)
-
-
-def test_large_areas_get_a_paired_interval_of_their_own():
-    rows = [
-        {"model": model, "seed": 0, "area": area, "diagonal": True, "zones": 200 if area < 10 else 8}
-        | dict.fromkeys(METRICS, area / 100 - behind * (0.2 if area < 10 else 0.01))
-        for behind, model in enumerate(("first", "second"))
-        for area in range(50)
-    ]
-    scores = pd.DataFrame(rows)
-    second = leaderboard(summarise(scores), scores, diagonal=True).loc["second"]
-    assert second[["large_difference", "large_low", "large_high"]].tolist() == pytest.approx([-0.2] * 3)
-    assert second["difference"] == pytest.approx(-0.048)

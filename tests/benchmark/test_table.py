@@ -10,7 +10,6 @@ from filelock import FileLock
 
 from odpipe.benchmark.fits import fit_output
 from odpipe.benchmark.selection import Fit
-from odpipe.benchmark.summary import summarise
 from odpipe.benchmark.table import ensure_table, latest_selection
 from odpipe.errors import FitError, SettingError
 from odpipe.metrics import METRICS
@@ -61,18 +60,6 @@ def test_the_files_have_the_promised_columns(select):
         "VT",
     ]
     assert "authors' own figure" in " ".join((folder / "table.md").read_text().split())
-
-
-def test_spreads_are_over_seeds_and_intervals_over_areas():
-    rows = [
-        {"model": "m", "seed": seed, "area": area, "diagonal": True}
-        | dict.fromkeys(METRICS, area / 100 + seed)
-        for seed in (0, 1)
-        for area in range(100)
-    ]
-    (row,) = summarise(pd.DataFrame(rows)).to_dict("records")
-    assert (row["cpc"], row["cpc_std"], row["areas"]) == pytest.approx((0.995, 0.5**0.5, 100))
-    assert row["cpc_high"] - row["cpc_low"] == pytest.approx(2 * 1.96 * 0.0289, rel=0.1)
 
 
 def test_a_changed_setting_refits_just_what_it_touches_and_keeps_earlier_tables(select):

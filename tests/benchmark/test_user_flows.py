@@ -1,10 +1,14 @@
 import math
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import odpipe
 from odpipe.errors import InputError
+from odpipe.metrics import cpc
+from odpipe.models.offset import Offset
 from tests.generation.town import pairs
 from tests.support import make_area
 
@@ -81,3 +85,14 @@ def test_a_scenario_is_scored_by_its_flow_or_by_a_named_column(tmp_path):
     scenario.to_csv(path := tmp_path / "scenario.csv", index=False)
     assert odpipe.score(TRUTH, path)["cpc"] == 1
     assert odpipe.score(TRUTH, f"{path}:base")["cpc"] == 2 / 3
+
+
+def test_score_tells_when_it_pools_several_counties(caplog):
+    areas = [make_area(4, county="99001"), make_area(30, county="99003")]
+    guesses = [replace(area, flows=Offset().predict(area)) for area in areas]
+    odpipe.score(areas[1].flow_table(), guesses[1].flow_table())
+    assert not caplog.text
+    odpipe.score(*(pd.concat(area.flow_table() for area in some) for some in (areas, guesses)))
+    mean = np.mean([cpc(area.flows, guess.flows) for area, guess in zip(areas, guesses, strict=True)])
+    assert "2 areas" in caplog.text
+    assert f"CPC of {mean:.4f}" in caplog.text

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from odpipe.compute.queues import Broker, without_login
+from odpipe.compute.queues import Broker
 from odpipe.errors import SettingError
 
 
@@ -44,8 +44,3 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "dagster_celery", None)
     with pytest.raises(SettingError, match=r"pip install '\.\[cluster\]'"):
         Broker.from_environment()
-
-
-def test_only_the_login_is_cut_from_a_url():
-    assert without_login("https://me:p@ss@mirror/raw%402018") == "https://mirror/raw%402018"
-    assert without_login("/mnt/me@work") == "/mnt/me@work"

@@ -74,11 +74,10 @@ def test_a_gpu_is_held_across_processes_until_its_holder_dies(host, tmp_path):
     script = """
 import sys, time, unittest.mock as mock
 from odpipe.compute.runtime import claim
-from odpipe.settings import load_settings
 torch = sys.modules["torch"] = mock.MagicMock()
 torch.cuda.device_count.return_value = 1
 torch.cuda.get_device_properties.return_value.uuid = "b"
-with claim(load_settings(), neural=True) as held:
+with claim("auto", neural=True) as held:
     print(held.device, flush=True)
     time.sleep(600)
 """

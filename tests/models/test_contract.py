@@ -74,7 +74,6 @@ def test_predictions_are_square_finite_and_non_negative(model):
 
 def test_training_gains_on_the_untrained_model(model, name):
     gain = mean_cpc(model) - mean_cpc(untrained(model, name))
-    print(name, mean_cpc(model), gain)
     assert gain == 0 if name == "offset" else gain > 0.03
 
 
