@@ -1,4 +1,8 @@
-"""Runs on Celery workers. The launcher hands each task its settings through Redis, and hears its messages."""
+"""Runs on Celery workers.
+
+The process that launches a run hands each task its settings through Redis, and prints the messages that the
+workers publish there.
+"""
 
 import atexit
 import json
@@ -24,8 +28,10 @@ from odpipe.settings import Settings
 from odpipe.storage.files import writing
 
 from . import console
-from .launchpad import is_launcher, launched, parse, refusals
+from .launchpad import as_refusal, from_config, is_launcher, launched
 
+# A worker that cannot see this file in the data folder has not mounted the shared volume.
+_SHARED_MARK = ".shared"
 _KEEP_SECONDS = 7 * 24 * 3600
 _SOCKET_LIMITS = {"socket_timeout": 10, "socket_connect_timeout": 10}
 # Without limits Celery would wait for a lost Redis for ever. The retries ride out a short outage.
@@ -46,12 +52,12 @@ def _redis() -> Any:
 
 
 def cluster_executor() -> dg.ExecutorDefinition:
-    """The broker's URL stays out of the run config, because it holds a password."""
+    """Celery's executor on CELERY_BROKER_URL. That URL holds a password, so no run config has it."""
 
     def with_broker(config: dict[str, Any]) -> dict[str, Any]:
         broker = Broker.from_environment()
         if is_launcher():
-            with refusals():
+            with as_refusal():
                 broker.check()
         options = _OPTIONS | config.get("config_source", {})
         return {**config, "broker": broker.url, "backend": broker.results_url, "config_source": options}
@@ -64,11 +70,12 @@ def cluster_executor() -> dg.ExecutorDefinition:
 
 
 def _hand_over(headers: dict[str, Any], routing_key: str, **_: Any) -> None:
+    """Before a task is sent: watch it, and leave the run's settings in Redis under its id."""
     _watchdog().follow(headers["id"], routing_key.partition(".")[0])
     data = Path(launched["run"]["data"])
     with writing(data):
         data.mkdir(parents=True, exist_ok=True)
-        (data / ".shared").touch()
+        (data / _SHARED_MARK).touch()
     _redis().set(
         f"odpipe:task:{headers['id']}", json.dumps(launched | {"console": _CHANNEL}), ex=_KEEP_SECONDS
     )
@@ -76,37 +83,42 @@ def _hand_over(headers: dict[str, Any], routing_key: str, **_: Any) -> None:
 
 @cache
 def _watchdog() -> Watchdog:
+    """Start the two threads that watch this run's tasks and print its workers' messages, once."""
     broker = Broker.from_environment()
     app = celery.Celery(broker=broker.url, backend=broker.results_url, changes=_OPTIONS, set_as_current=False)
     listener = _redis().pubsub(ignore_subscribe_messages=True)
     listener.subscribe(**{_CHANNEL: lambda message: console.write(message["data"])})
     # The run itself reports a Redis that is lost.
     atexit.register(listener.run_in_thread(0.1, daemon=True, exception_handler=lambda *_: None).stop)
-    watchdog = Watchdog(app, lambda reason: console.write(f"Error: {reason} {console.KEPT}"))
+    watchdog = Watchdog(app, lambda reason: console.write(f"Error: {reason} {console.HOW_TO_RESUME}"))
     threading.Thread(target=watchdog.watch, daemon=True).start()
     atexit.register(watchdog.stop_tasks)
     return watchdog
 
 
 def handed_over() -> dict[str, Any]:
-    """On a worker: what the launcher left for the task at hand. The worker's own settings are dropped."""
+    """On a worker, what the launcher left for the current task: `launched`, and the `console` channel.
+
+    This also removes the worker's own settings from its environment, and relays its messages to the launcher.
+    """
     for name in [name for name in os.environ if name.startswith("ODPIPE_") and name != "ODPIPE_MIRROR"]:
         del os.environ[name]
     text = _redis().get(f"odpipe:task:{celery.current_task.request.id}")
     if text is None:
         raise SettingError("This task came without its settings. Run the same odpipe on every host.")
     handed: dict[str, Any] = json.loads(text)
-    console.writers[1:] = [lambda line: _redis().publish(handed["console"], line)]
+    console.relays[:] = [lambda line: _redis().publish(handed["console"], line)]
     # Celery would log each message a second time.
     dg.get_dagster_logger().propagate = False
     return handed
 
 
 def settings_of_task(context: dg.OpExecutionContext) -> Settings:
-    settings, run = parse(handed_over()["run"]), context.instance.get_run_by_id(context.run_id)
+    """On a worker, the run's settings. Raises if the run has ended or its data folder is not mounted."""
+    settings, run = from_config(handed_over()["run"]), context.instance.get_run_by_id(context.run_id)
     if run is None or run.is_finished:
         raise SettingError("This task came after its run had ended, and was dropped.")
-    if not (settings.data / ".shared").exists():
+    if not (settings.data / _SHARED_MARK).exists():
         raise StoreError(
             f"A worker cannot see {settings.data}. Mount the shared volume at the same path on every host."
         )
@@ -114,6 +126,7 @@ def settings_of_task(context: dg.OpExecutionContext) -> Settings:
 
 
 def has_gpu_worker(settings: Settings) -> bool:
+    """Whether a worker serves the GPU queue. With ODPIPE_DEVICE=cuda, having none is an error."""
     # A busy GPU worker may miss one call, and a fit sent to a CPU by mistake would cost hours.
     if any(GPU_QUEUE in served_queues(celery.current_app) for _ in range(3)):
         return True

@@ -10,7 +10,7 @@ from odpipe.settings import Settings
 from . import console
 from .events import Graph
 from .execution import executor
-from .launchpad import refusals, settings_resource
+from .launchpad import as_refusal, settings_resource
 from .refresh import refresh_job, refresh_schedule
 from .steps import Steps
 
@@ -18,8 +18,9 @@ _CROSS_COUNTY = "cross_county_flows"
 
 
 def definitions(settings: Settings) -> dg.Definitions:
+    """All definitions for the dataset that `settings` select. Nothing is read from the store or fetched."""
     console.install()
-    with refusals():
+    with as_refusal():
         graph = Graph.of(settings)
     steps = Steps(graph)
     refresh = refresh_job(steps)

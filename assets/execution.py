@@ -12,26 +12,27 @@ from odpipe.compute.queues import GPU_QUEUE, Broker, uses_cluster
 from odpipe.compute.threads import parallel_steps, thread_budget
 from odpipe.settings import Settings
 
-from .launchpad import ON_WORKER, parse, refusals
+from .launchpad import ON_WORKER, as_refusal, from_config
 
 QUEUE_TAG = "dagster-celery/queue"
 
-# Imported once a run instead of once a step. Not torch, which few steps need. The definitions come first:
-# they read the code, so an edit during the run can only make its outputs look older than they are.
+# These are imported once a run instead of once a step. Torch is not among them, because few steps need it.
+# The definitions come first, since they read the code's digests: an edit during the run can then only make
+# its outputs look older than they are.
 _PRELOAD = ["odpipe.assets", "odpipe.pipeline.planner", "alembic.config", "sqlalchemy.dialects.sqlite"]
 
 
 def executor(settings: Settings) -> dg.ExecutorDefinition:
-    """Dagster's own, with other defaults. A run's `execution.config` overrides them."""
+    """Dagster's Celery or multiprocess executor, with defaults that a run's `execution.config` overrides."""
     if uses_cluster():
-        with refusals():
+        with as_refusal():
             Broker.from_environment()
         from .cluster import cluster_executor
 
         return cluster_executor()
 
     def with_defaults(config: dict[str, Any]) -> dict[str, Any]:
-        # `claim` keeps two fits off one GPU. This keeps fits that would only wait from taking every process.
+        # A lock already keeps two fits off one GPU. This limit keeps waiting fits from taking every process.
         gpus = gpu_count() if settings.device != "cpu" else 0
         limits = [{"key": QUEUE_TAG, "value": GPU_QUEUE, "limit": gpus}] if gpus else []
         # macOS's system libraries do not survive a fork.
@@ -56,10 +57,11 @@ def start_step(context: dg.OpExecutionContext) -> Settings:
     execution: Any = context.run_config.get("execution") or {}
     steps = (execution.get("config") or {}).get("max_concurrent") or parallel_steps()
     os.environ["OMP_NUM_THREADS"] = str(thread_budget(steps))
-    return parse(context.resources.settings)
+    return from_config(context.resources.settings)
 
 
 def gpu_queue_is_served(settings: Settings) -> bool:
+    """Whether a step on the GPU queue would be run. Local processes take the steps of every queue."""
     if ON_WORKER:
         from .cluster import has_gpu_worker
 

@@ -13,8 +13,8 @@ _INPUT_VERSION, _INPUT_EVENT = "dagster/input_data_version/", "dagster/input_eve
 _EVENTS_PER_PARTITION = 20
 
 
-class Shown(NamedTuple):
-    """The latest event of a partition. `since` is the id of the first event with its data version."""
+class LatestEvent(NamedTuple):
+    """A partition's latest materialization. `since` is the id of the first with the same data version."""
 
     id: int
     since: int
@@ -24,27 +24,30 @@ class Shown(NamedTuple):
 
 @dataclass(frozen=True)
 class History:
+    """The materializations in the event log of `instance`. `assets` is the whole graph, by name."""
+
     instance: dg.DagsterInstance
     assets: dict[str, Asset]
-    _latest: dict[str, dict[str, Shown]] = field(default_factory=dict)
+    _latest: dict[str, dict[str, LatestEvent]] = field(default_factory=dict)
 
-    def latest(self, asset: Asset) -> dict[str, Shown]:
-        """By partition key. It is read once, and again after `forget`."""
+    def latest(self, asset: Asset) -> dict[str, LatestEvent]:
+        """The asset's latest events, by partition key. They are read once, and again after `forget`."""
         if asset.name not in self._latest:
-            limit, latest = _EVENTS_PER_PARTITION * len(asset.keys), self._latest.setdefault(asset.name, {})
-            for record in reversed(
-                self.instance.fetch_materializations(dg.AssetKey(asset.name), limit).records
-            ):
+            limit = _EVENTS_PER_PARTITION * len(asset.keys)
+            newest_first = self.instance.fetch_materializations(dg.AssetKey(asset.name), limit).records
+            latest = self._latest[asset.name] = {}
+            for record in reversed(newest_first):
                 event, key = record.asset_materialization, record.partition_key or ""
                 assert event
                 tags, before = dict(event.tags or {}), latest.get(key)
                 same = before and before.tags.get(DATA_VERSION) == tags.get(DATA_VERSION)
                 since = before.since if before and same else record.storage_id
                 metadata = {name: entry.value for name, entry in event.metadata.items()}
-                latest[key] = Shown(record.storage_id, since, tags, metadata)
+                latest[key] = LatestEvent(record.storage_id, since, tags, metadata)
         return self._latest[asset.name]
 
     def forget(self, asset: Asset) -> None:
+        """Drop the cached events of an asset that has had new ones."""
         self._latest.pop(asset.name, None)
 
     def failed(self, asset: Asset) -> set[str]:
@@ -63,8 +66,11 @@ class History:
             tags[_INPUT_VERSION + name] = events[0].tags.get(DATA_VERSION, "INITIAL") if events else "NULL"
         return tags
 
-    def in_sync(self, asset: Asset, key: str, shown: Shown) -> bool:
-        """Dagster's rule: the code is today's, and no input has had another data version since."""
+    def in_sync(self, asset: Asset, key: str, shown: LatestEvent) -> bool:
+        """Whether the UI shows this event as up to date.
+
+        That is so if its code version is today's, and no input has had another data version since.
+        """
         lineage = self.lineage(asset, key)
         for name, events in self._inputs(asset, key).items():
             seen = shown.tags.get(_INPUT_EVENT + name)
@@ -73,7 +79,8 @@ class History:
         whole = [_INPUT_VERSION + name for name in asset.deps if not self.assets[name].partitions]
         return all(shown.tags.get(tag) == lineage[tag] for tag in (CODE_VERSION, *whole))
 
-    def _inputs(self, asset: Asset, key: str) -> dict[str, list[Shown]]:
+    def _inputs(self, asset: Asset, key: str) -> dict[str, list[LatestEvent]]:
+        """By upstream asset, the latest events of the partitions that the partition `key` reads."""
         inputs = {}
         for dep in (self.assets[name] for name in asset.deps):
             read = [key] if key in dep.keys else dep.keys

@@ -18,19 +18,24 @@ from odpipe.pipeline.catalog import check_settings
 from odpipe.settings import Settings, load_settings
 
 ON_WORKER = "celery.apps.worker" in sys.modules
-# The settings of the run that this process launches.
+# What workers need of the run that this process launches: the configs of the `run` and of the `environment`.
 launched: dict[str, Any] = {}
 
 
 class Refusal(dg.DagsterError, click.ClickException):
-    """Dagster passes its own errors on as they are, and its CLI prints those of click as one line."""
+    """A mistake in the settings, which stops a run before it exists.
+
+    It has two bases because Dagster passes its own errors on unchanged, and its CLI prints those of click as
+    one line.
+    """
 
     def __init__(self, message: str) -> None:
         click.ClickException.__init__(self, message)
 
 
 @contextmanager
-def refusals() -> Iterator[None]:
+def as_refusal() -> Iterator[None]:
+    """Raise any `OdpipeError` of the block as a `Refusal`."""
     try:
         yield
     except OdpipeError as error:
@@ -38,51 +43,63 @@ def refusals() -> Iterator[None]:
 
 
 def is_launcher() -> bool:
-    """Dagster maps a run's config again in each of its processes, where checking it would only take time."""
+    """Whether this process launches runs, as opposed to running their steps.
+
+    Dagster maps a run's config again in each step's process, where checking it would only take time.
+    """
     return not (ON_WORKER or multiprocessing.parent_process())
 
 
 def environment_settings() -> Settings:
-    """Those that decide the graph. A worker's are those of the process that launched its task."""
-    with refusals():
+    """The settings that decide the asset graph. A worker takes those of the process that sent its task."""
+    with as_refusal():
         if ON_WORKER:
             from .cluster import handed_over
 
-            return parse(handed_over()["environment"])
+            return from_config(handed_over()["environment"])
         return load_settings()
 
 
 def as_config(settings: Settings) -> dict[str, Any]:
-    """JSON values with no secret, which mean the same in any working directory."""
+    """The settings as JSON values that hold no secret and mean the same in any working directory."""
     config = settings.model_dump(mode="json", exclude_none=True)
     if mirror := without_login(settings.mirror or ""):
         config["mirror"] = mirror if "://" in mirror else str(Path(mirror).expanduser().resolve())
     return config
 
 
-def parse(config: Mapping[str, Any]) -> Settings:
-    """`config` over the environment. A value may also be text, as in its variable, or `{env: NAME}`."""
+def from_config(config: Mapping[str, Any]) -> Settings:
+    """The settings of the environment, with those of `config` in their place.
+
+    A value may also be text, as in its variable, or `{env: NAME}` for the text of another variable.
+    """
     values = {}
     for name, value in config.items():
-        if isinstance(value, dict):
-            # As text, a mapping replaces the variable's instead of being merged with it.
-            value = os.environ.get(value["env"]) if list(value) == ["env"] else json.dumps(value)
-        elif name == "mirror" and value and without_login(str(value)) != value:
-            raise SettingError(
-                "Dagster stores and shows what is typed into the launchpad, so a mirror's login cannot go "
-                "there. Put the whole URL in ODPIPE_MIRROR."
-            )
+        match value:
+            case {"env": str(variable), **others} if not others:
+                if variable not in os.environ:
+                    raise SettingError(f"The setting {name} names the variable {variable}, which is not set.")
+                value = os.environ[variable]
+            case dict():
+                # Pydantic would merge a mapping with the one in the environment. Text replaces that one.
+                value = json.dumps(value)
+            case _ if name == "mirror" and value and without_login(str(value)) != value:
+                raise SettingError(
+                    "Dagster stores and shows what is typed into the launchpad, so a mirror's login cannot "
+                    "go there. Put the whole URL in ODPIPE_MIRROR."
+                )
         values[name] = None if value == "" else value
-    # The login never travels, so each process adds its own.
+    # A config never holds the mirror's login, so each process takes it from its own environment.
     if values.get("mirror") == without_login(own := os.environ.get("ODPIPE_MIRROR", "")):
         values["mirror"] = own
     elif ON_WORKER and not values.get("mirror"):
+        # The run uses no mirror, even if this worker has one.
         return load_settings(**values).model_copy(update={"mirror": None})
     return load_settings(**values)
 
 
 def settings_resource(environment: Settings) -> dg.ResourceDefinition:
-    """The resource is the run's config. Each field's default is the value in force."""
+    """The resource `settings`, whose value is the run's config. Its defaults are `environment`."""
     in_force = as_config(environment)
     # The API key has no description, and stays in the environment.
     schema = {
@@ -93,8 +110,8 @@ def settings_resource(environment: Settings) -> dg.ResourceDefinition:
 
     def check(config: dict[str, Any]) -> dict[str, Any]:
         if not ON_WORKER:
-            with refusals():
-                settings = parse(config)
+            with as_refusal():
+                settings = from_config(config)
                 if is_launcher():
                     check_settings(settings)
             launched.update(run=as_config(settings), environment=in_force)

@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 
 # Neural fits are the long ones, so they start first. dagster-celery warns unless it gets a priority too.
 _ON_GPU = {QUEUE_TAG: GPU_QUEUE, "dagster/priority": "1", "dagster-celery/priority": "5"}
+# The assets that a task of each stage can change. Any other stage changes the dataset's assets.
+_CHANGED_BY = {"fit": ["trained_models"], "cross_train": [], "transfer": ["causal_graph"]}
 
 
 @contextmanager
-def opened(context: dg.OpExecutionContext, asset: str) -> "Iterator[Product]":
-    """The asset's product under the run's settings. odpipe's errors fail the step with their one line."""
+def open_product(context: dg.OpExecutionContext, asset: str) -> "Iterator[Product]":
+    """The asset's product under the run's settings. An `OdpipeError` fails the step with its one line."""
     from odpipe.benchmark.selection import Selection
     from odpipe.pipeline.planner import PRODUCTS
 
@@ -36,7 +38,7 @@ def opened(context: dg.OpExecutionContext, asset: str) -> "Iterator[Product]":
 
 
 def step(name: str, after: Sequence[str] = (), **options: Any) -> Callable[..., dg.OpDefinition]:
-    """A decorator for an op that only waits for its inputs `after`."""
+    """A decorator that makes an op. Its inputs, named by `after`, carry no value and only make it wait."""
     ins = {name: dg.In(dg.Nothing) for name in after}
     decorator: Callable[..., dg.OpDefinition] = dg.op(
         name=name, ins=ins, required_resource_keys={"settings"}, **options
@@ -45,7 +47,11 @@ def step(name: str, after: Sequence[str] = (), **options: Any) -> Callable[..., 
 
 
 class Steps:
-    """No two ops may share a name, so they are named after their `owner`, and get short aliases."""
+    """Makes the ops of the assets and jobs.
+
+    No two ops may share a name, so each is named after its `owner`, the asset or job that has it, and gets a
+    short alias for the UI.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -53,7 +59,10 @@ class Steps:
     def fan_out(
         self, owner: str, asset: str, stages: Sequence[Stage], done: dict[str, Any]
     ) -> dict[str, Any]:
-        """Wire `stages` in a row, inside a graph. `done` and the result are what the next step awaits."""
+        """Inside a graph, wire `stages` one after another: for each, a plan and then a step for each task.
+
+        The first plan waits for `done`. The result is what the step after the last stage must wait for.
+        """
         for stage in stages:
             cpu, gpu = self._plan_op(owner, asset, stage, list(done)).alias(f"plan_{stage}")(**done)
             work = self._task_op(owner, asset, stage)
@@ -74,48 +83,47 @@ class Steps:
         def plan(context: dg.OpExecutionContext) -> Iterator[dg.DynamicOutput[Any]]:
             from odpipe.pipeline import planner
 
-            with opened(context, asset) as product:
-                tasks = planner.plan(stage, product)
-                on_gpu = any(task.neural for task in tasks) and gpu_queue_is_served(
-                    product.selection.settings
-                )
+            with open_product(context, asset) as product:
+                tasks, settings = planner.plan(stage, product), product.selection.settings
+                on_gpu = any(task.neural for task in tasks) and gpu_queue_is_served(settings)
             for task in tasks:
                 key = re.sub(r"\W", "_", task.name, flags=re.ASCII)
                 yield dg.DynamicOutput(task, key, "gpu" if task.neural and on_gpu else "cpu")
 
-        return step(f"{owner}_plan_{stage}", after, out={"cpu": dg.DynamicOut(), "gpu": dg.DynamicOut()})(
-            plan
-        )
+        queues = {"cpu": dg.DynamicOut(), "gpu": dg.DynamicOut()}
+        return step(f"{owner}_plan_{stage}", after, out=queues)(plan)
 
     def _task_op(self, owner: str, asset: str, stage: Stage) -> Any:
-        touched = {"fit": ["trained_models"], "cross_train": [], "transfer": ["causal_graph"]}
-
         def work(context: dg.OpExecutionContext, task: Any) -> Any:
             from odpipe.pipeline import planner
 
-            with opened(context, asset) as product:
+            with open_product(context, asset) as product:
                 try:
                     planner.run(stage, task, product.selection)
                 finally:
-                    names = touched.get(stage, self.graph.dataset_assets)
+                    names = _CHANGED_BY.get(stage, self.graph.dataset_assets)
                     self.graph.report(context, product.selection.settings, names, task.partition)
             return task
 
         return step(f"{owner}_{stage}")(work)
 
     def finish_op(self, asset: Asset, after: dict[str, Any]) -> Any:
+        """The op that runs `finish` for an asset with stages, once the steps in `after` are done."""
+
         def finish(context: dg.OpExecutionContext) -> Any:
             yield from self.finish(context, asset)
 
         return step(f"{asset.name}_finish", list(after))(finish).alias("finish")
 
     def finish(self, context: dg.OpExecutionContext, asset: Asset) -> Iterator[dg.MaterializeResult[Any]]:
-        with opened(context, asset.name) as product:
+        """Build the asset itself and yield its result. Even after a failure, report what else was built."""
+        with open_product(context, asset.name) as product:
             settings, failed = product.selection.settings, asset.name
             try:
                 product.build()
                 version = dg.DataVersion(product.status().version or "outdated")
-                # This state may go on. The report below then gives each check's result over all states.
+                # These results let this state's downstream steps run. The report below then replaces them
+                # with each check's result over all states.
                 passed = [dg.AssetCheckResult(check_name=check, passed=True) for check in asset.checks]
                 yield dg.MaterializeResult(
                     metadata=metadata_of(product), data_version=version, check_results=passed

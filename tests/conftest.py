@@ -5,6 +5,7 @@ import socket
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from tests.sources.server import serving
 from tests.support import ARCHIVE, SHARED
 
 hypothesis_settings.register_profile(
@@ -37,6 +38,13 @@ def _loopback_only(monkeypatch):
         return resolve(host, *args, **kwargs)
 
     monkeypatch.setattr(socket, "getaddrinfo", resolve_loopback)
+
+
+@pytest.fixture
+def server(tmp_path):
+    """A mirror on loopback, which serves `server.folder` and can be scripted to misbehave."""
+    with serving(tmp_path / "mirror") as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

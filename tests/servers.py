@@ -69,6 +69,7 @@ class Program:
 
 @contextmanager
 def running(command, log, *, env=None, cwd=REPO, **options):
+    """Start `command` with its output in the file `log`, and kill it and its children after the block."""
     with log.open("wb") as file:
         process = subprocess.Popen(
             [str(word) for word in command],

@@ -1,4 +1,4 @@
-"""Synthetic areas, and a small synthetic archive in the published layout."""
+"""What tests of every part share: synthetic areas, archives and places, and running a program."""
 
 import io
 import os
@@ -17,6 +17,7 @@ from odpipe.geometry import distances_m
 REPO = Path(__file__).parents[1]
 SHARED = REPO.parent / "shared"
 BIN = Path(sys.executable).parent
+BENCHMARK = ("dagster", "asset", "materialize", "--select", "benchmark_table")
 ARCHIVE = (
     "github.com/tsinghua-fib-lab/CommutingODGen-Dataset/archive/aae834d1434f1d94ab043a8e8922276103f3b931.zip"
 )
@@ -40,6 +41,7 @@ def make_area(size, seed=0, county="99001"):
 
 
 def write_archive(mirror, areas):
+    """Write `areas` into the folder `mirror` as the published archive, with a square for each zone."""
     import geopandas as gpd
     import shapely
 

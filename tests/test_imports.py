@@ -8,7 +8,10 @@ from tests.support import run
     [
         ("odpipe", ["torch", "geopandas", "dagster", "numpy"]),
         ("odpipe.commands.app", ["torch", "geopandas", "dagster", "pandas"]),
-        ("odpipe.assets", ["torch", "geopandas", "lightgbm"]),
+        (
+            "odpipe.assets",
+            ["torch", "geopandas", "pandas", "lightgbm", "celery", "redis", "dagster_postgres"],
+        ),
         ("odpipe.generation.shipped", ["lightgbm", "sklearn", "torch_geometric", "dagster"]),
     ],
 )

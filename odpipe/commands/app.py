@@ -64,6 +64,7 @@ class _LogFormat(logging.Formatter):
 
 
 def main() -> None:
+    """Run the command line. An `OdpipeError` ends it with one line and the exit status 1."""
     # Searching the objects of torch and pandas for cycles, as they load and again at the exit, finds none and
     # takes a third of a short command's time.
     gc.set_threshold(200_000)

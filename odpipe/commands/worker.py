@@ -8,9 +8,15 @@ import typer
 
 
 def worker(
-    kind: Annotated[Literal["cpu", "gpu"], typer.Argument(help="gpu takes neural fits, cpu all the rest.")],
+    kind: Annotated[
+        Literal["cpu", "gpu"],
+        typer.Argument(help="A gpu worker takes the neural fits, and a cpu worker all other steps."),
+    ],
     steps: Annotated[
-        int | None, typer.Option(min=1, help="Steps at once. Unset: one a GPU, or one a core up to four.")
+        int | None,
+        typer.Option(
+            min=1, help="The steps to run at once. Unset: one for each GPU, or for each core up to four."
+        ),
     ] = None,
 ) -> None:
     """Serve the cluster whose Redis is at CELERY_BROKER_URL, until stopped."""
@@ -24,16 +30,13 @@ def worker(
         print(
             "Warning: nvidia-smi lists no GPU, so this worker fits on the CPU.", file=sys.stderr, flush=True
         )
-    queues, usual_steps = {
-        "cpu": (DEFAULT_QUEUE, parallel_steps()),
-        "gpu": (GPU_QUEUE, gpu_count() or 1),
-    }[kind]
+    queue, usual_steps = (GPU_QUEUE, gpu_count() or 1) if kind == "gpu" else (DEFAULT_QUEUE, parallel_steps())
     # A GPU worker leaves most cores to the CPU worker beside it.
     threads = thread_budget(steps or parallel_steps())
     command = [
         *(sys.executable, "-m", "celery", "--app=dagster_celery.app", "worker", "--loglevel=INFO"),
         f"--hostname={kind}-{os.getpid()}@%h",
-        f"--queues={queues}",
+        f"--queues={queue}",
         f"--concurrency={steps or usual_steps}",
         # A busy worker that held a task in reserve would keep it from an idle one.
         "--disable-prefetch",

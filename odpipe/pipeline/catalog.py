@@ -8,10 +8,12 @@ from odpipe.settings import Settings
 from odpipe.states import SAMPLE_STATE, STATES, TERRITORIES, select_states
 from odpipe.storage.code_digest import code_digest
 
+# A stage is a set of tasks that can run in parallel. `planner.plan` lists them.
 Stage = Literal[
     "refresh_state", "refresh_cross_county", "build_states", "cross_county", "fit", "cross_train", "transfer"
 ]
 
+# The description of each asset check. `odpipe.tables.checks` has their code.
 CHECKS = {
     "schema_and_ranges": "Every file has its table's columns and types, and every value is in range.",
     "zones_agree": "Every file is about exactly the zones of its county.",
@@ -58,7 +60,15 @@ DATASET_GROUPS = ("sources", "county_tables", "between_counties")
 
 @dataclass(frozen=True)
 class Asset:
-    """`code` names the functions that make it. `stages` build whatever it needs, before its own last step."""
+    """An asset, in terms that need no Dagster.
+
+    Attributes:
+        code: The dotted names of the functions that make it.
+        deps: The names of the assets that it reads.
+        partitions: States' FIPS codes or models' names, or none.
+        stages: These build whatever it needs, before its own last step.
+        checks: Keys of `CHECKS`.
+    """
 
     name: str
     group: str
@@ -76,10 +86,12 @@ class Asset:
 
     @property
     def code_version(self) -> str:
+        """A digest of `code` and of all that it can run."""
         return code_digest(*self.code)[:16]
 
 
-_WHOLE = {
+# The one asset of each dataset that is imported whole, instead of being built from raw files by state.
+_IMPORTED = {
     "published": Asset(
         "published_dataset",
         "county_tables",
@@ -93,12 +105,13 @@ _WHOLE = {
         ("odpipe.tables.places._write",),
     ),
 }
+# The dataset `places` lacks these assets.
 _NEED_COUNTIES = ("cross_training", "causal_graph", "transfer_table", "generated_od")
 
 
 def assets_for(settings: Settings) -> dict[str, Asset]:
-    """By name, each after those that it depends on."""
-    dataset = [_WHOLE[settings.dataset]] if settings.dataset in _WHOLE else _census_assets(settings)
+    """The assets of the selected dataset by name, each after those that it depends on."""
+    dataset = [_IMPORTED[settings.dataset]] if settings.dataset in _IMPORTED else _census_assets(settings)
     tables = tuple(asset.name for asset in dataset if asset.group == "county_tables" and not asset.stages)
     models = tuple(registry.entries())
     model_code = [entry.point.module for entry in registry.entries().values()]
@@ -140,7 +153,7 @@ def assets_for(settings: Settings) -> dict[str, Asset]:
         Asset(
             "transfer_table",
             "transfer",
-            "A row is one method's scores in one scenario, over the masks. Builds whatever it lacks.",
+            "A row is one method's scores in one scenario, over the masks. It builds whatever it lacks.",
             ("odpipe.transfer.experiments.jobs._run", "odpipe.transfer.experiments.tables._write"),
             ("causal_graph",),
             stages=("build_states", "transfer"),
@@ -193,9 +206,17 @@ def _census_assets(settings: Settings) -> list[Asset]:
             checks=("schema_and_ranges", "jobs_accounted_for"),
         )
     )
-    text = "The five tables of each area in ODPIPE_AREAS, such as a city."
-    write, deps = ("odpipe.tables.named_areas.NamedArea._write",), ("lodes_files", *_TABLES)
-    return [*assets, Asset("named_areas", "county_tables", text, write, deps, stages=("build_states",))]
+    assets.append(
+        Asset(
+            "named_areas",
+            "county_tables",
+            "The five tables of each area in ODPIPE_AREAS, such as a city.",
+            ("odpipe.tables.named_areas.NamedArea._write",),
+            ("lodes_files", *_TABLES),
+            stages=("build_states",),
+        )
+    )
+    return assets
 
 
 def check_settings(settings: Settings) -> None:
@@ -208,6 +229,7 @@ def check_settings(settings: Settings) -> None:
         states = {"sample": (SAMPLE_STATE,), "census": STATES}.get(settings.dataset, STATES + TERRITORIES)
         select_states(settings.states, states)
     chosen = registry.select(settings.models, settings.protocol)
+    # Making a model's config refuses a model that the paper lacks, and any option that the model lacks.
     if settings.protocol == "paper" and settings.models:
         for name in chosen:
             registry.find(name).config({}, protocol="paper")

@@ -1,6 +1,6 @@
 """The products that train models: the benchmark, its report, and the transfer experiments.
 
-They import the figures and the experiments late, because most steps need neither.
+They import the report's figures only where they draw them, because most steps need no matplotlib.
 """
 
 from collections.abc import Sequence
@@ -27,6 +27,8 @@ from odpipe.transfer.experiments.tables import ensure_tables, tables_output
 
 
 class TrainedModel(Product):
+    """One model's fits, for every seed and track, and their scores."""
+
     @property
     def path(self) -> Path:
         return self.selection.root / self.selection.folder("fits") / self.partition
@@ -46,11 +48,12 @@ class TrainedModel(Product):
             ensure_scores(self.selection, fit)
 
     def facts(self) -> dict[str, Any]:
-        histories = {}
-        for fit in self.selection.fits_of(self.partition):
-            description, _ = read_fit(self.selection.root / fit_output(self.selection, fit).name)
-            histories[fit.seed] = description["history"]
-        facts = {name: description[name] for name in ("config", "libraries")} | _counts(self.selection)
+        descriptions = {
+            fit.seed: read_fit(self.selection.root / fit_output(self.selection, fit).name)[0]
+            for fit in self.selection.fits_of(self.partition)
+        }
+        histories = {seed: description["history"] for seed, description in descriptions.items()}
+        facts = {name: descriptions[0][name] for name in ("config", "libraries")} | _counts(self.selection)
         facts["fits"] = self._fits_table()
         if any(histories.values()):
             from odpipe.report.loss_curves import loss_curves_url
@@ -72,6 +75,8 @@ class TrainedModel(Product):
 
 
 class CrossTraining(TrainedModel):
+    """One model's scores when it is trained on one kind of county and tested on another."""
+
     @property
     def fits(self) -> Sequence[Fit]:
         return self.selection.fits_of(self.partition)
@@ -97,7 +102,11 @@ class CrossTraining(TrainedModel):
 
 
 class BenchmarkTable(Product):
-    """It is built for the settings, and then judged by the states, models and seeds that it has."""
+    """The latest benchmark table.
+
+    It is built for the selection. Its status is that for the states, models and seeds that it was built with,
+    so a table does not turn stale merely because the settings now choose others.
+    """
 
     @property
     def path(self) -> Path:
@@ -134,7 +143,7 @@ class BenchmarkTable(Product):
 
 
 class Report(BenchmarkTable):
-    """Its selection is that of the latest table."""
+    """The report on the latest table. Its selection must be that table's."""
 
     @property
     def path(self) -> Path:
@@ -161,6 +170,8 @@ class Report(BenchmarkTable):
 
 
 class CausalGraph(Product):
+    """The graphs of the features of the transfer scenarios' source cities."""
+
     @cached_property
     def study(self) -> Study:
         return Study(self.selection.settings)
@@ -187,6 +198,8 @@ class CausalGraph(Product):
 
 
 class TransferTable(CausalGraph):
+    """The scores of the transfer experiments, with the graphs and the trials behind them."""
+
     @property
     def path(self) -> Path:
         return self.selection.root / "transfer" / "table.csv"

@@ -1,4 +1,4 @@
-"""The one planner: which product an asset is, the steps that it still needs, and running one of them."""
+"""Which product each asset is, which tasks it still needs, and how to run one of them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,8 +17,9 @@ from odpipe.tables.cross_county import CrossCounty
 from odpipe.tables.datasets import open_census
 from odpipe.transfer.experiments.graph_tables import ensure_graphs
 from odpipe.transfer.experiments.jobs import ensure_job, outdated_jobs
-from odpipe.transfer.experiments.study import Job, Study
+from odpipe.transfer.experiments.study import Study
 
+# By the asset's name, what makes its product from a selection and a partition key.
 PRODUCTS: dict[str, Callable[[Selection, str], Product]] = {
     "lodes_files": partial(table_products.RawFiles, sources=("lodes", "lodes_aux", "crosswalk")),
     "acs_files": partial(table_products.RawFiles, sources=("acs",)),
@@ -44,7 +45,10 @@ PRODUCTS: dict[str, Callable[[Selection, str], Product]] = {
 
 
 class Task(NamedTuple):
-    """One step of a stage. `partition` is the state or the model that it works on, if it is only one."""
+    """One step of a stage, which `run` carries out with `arguments`.
+
+    `partition` is the state or the model that it works on, if it is only one. A `neural` task prefers a GPU.
+    """
 
     name: str
     arguments: tuple[Any, ...]
@@ -53,7 +57,7 @@ class Task(NamedTuple):
 
 
 def plan(stage: Stage, product: Product) -> list[Task]:
-    """The steps that are missing or stale. The stages before `stage` must be done."""
+    """The tasks of `stage` whose outputs are missing or stale. The stages before it must be done."""
     selection = product.selection
     if selection.settings.dataset == "census":
         open_census(selection.settings).find_areas()
@@ -76,19 +80,16 @@ def plan(stage: Stage, product: Product) -> list[Task]:
         case "fit":
             return [_fit_task(fit) for fit in outdated_fits(selection, product.fits)]
         case "cross_train":
-            return [
-                _fit_task(fit, kind)
-                for kind, fit in cross_training.outdated_experiments(selection, product.fits)
-            ]
+            experiments = cross_training.outdated_experiments(selection, product.fits)
+            return [_experiment_task(kind, fit) for kind, fit in experiments]
         case "transfer":
             # Every job needs the graphs.
             ensure_graphs(study := Study(selection.settings))
-            return [
-                Task("{}_{}_mask{}".format(*job), tuple(job), neural=True) for job in outdated_jobs(study)
-            ]
+            return [Task("{}_{}_mask{}".format(*job), (job,), neural=True) for job in outdated_jobs(study)]
 
 
 def run(stage: Stage, task: Task, selection: Selection) -> None:
+    """Carry out one of the tasks that `plan` gave for `stage`. It may run in another process."""
     match stage:
         case "refresh_state":
             open_census(selection.settings).refresh(*task.arguments)
@@ -99,11 +100,11 @@ def run(stage: Stage, task: Task, selection: Selection) -> None:
         case "build_states":
             selection.prepare(task.arguments)
         case "fit":
-            ensure_scores(selection, Fit(*task.arguments))
+            ensure_scores(selection, *task.arguments)
         case "cross_train":
-            cross_training.ensure_experiment(selection, task.arguments[-1], Fit(*task.arguments[:-1]))
+            cross_training.ensure_experiment(selection, *task.arguments)
         case "transfer":
-            ensure_job(Study(selection.settings), Job(*task.arguments))
+            ensure_job(Study(selection.settings), *task.arguments)
 
 
 def _state_task(states: list[State]) -> Task:
@@ -112,6 +113,11 @@ def _state_task(states: list[State]) -> Task:
     return Task(states[0].postal, tuple(states), states[0].fips)
 
 
-def _fit_task(fit: Fit, *kind: str) -> Task:
-    name = "_".join([*kind, fit.model, f"seed{fit.seed}", *(["population"] if fit.population_only else [])])
-    return Task(name, (*fit, *kind), fit.model, registry.find(fit.model).neural)
+def _fit_task(fit: Fit) -> Task:
+    name = f"{fit.model}_seed{fit.seed}" + ("_population" if fit.population_only else "")
+    return Task(name, (fit,), fit.model, registry.find(fit.model).neural)
+
+
+def _experiment_task(kind: str, fit: Fit) -> Task:
+    task = _fit_task(fit)
+    return task._replace(name=f"{kind}_{task.name}", arguments=(kind, fit))

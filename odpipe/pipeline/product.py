@@ -14,29 +14,33 @@ from odpipe.tables.failures import Failure
 
 
 class Status(NamedTuple):
-    """`version` is a digest of the content. Only what is built has one."""
+    """A product's freshness and, only if it is built, the digest of its content."""
 
     freshness: Freshness
     version: str | None = None
 
 
 class Markdown(str):
-    """A fact that is meant to be rendered."""
+    """A fact that the UI renders as Markdown."""
 
 
 @dataclass(frozen=True)
 class Product(ABC):
-    """Only `build` writes or contacts anything."""
+    """What one partition of an asset stores. Only `build` writes a file or contacts a source.
+
+    `partition` is a state's FIPS code or a model's name, and empty for an asset without partitions.
+    """
 
     selection: Selection
     partition: str = ""
 
     @abstractmethod
-    def outputs(self) -> list[Output]: ...
+    def outputs(self) -> list[Output]:
+        """The outputs that hold its files."""
 
     @abstractmethod
     def build(self) -> None:
-        """The last step, after those that the planner lists."""
+        """Bring it up to date. This is the last step, after the tasks that the planner lists."""
 
     @abstractmethod
     def facts(self) -> dict[str, Any]:
@@ -54,11 +58,11 @@ class Product(ABC):
 
     @property
     def path(self) -> Path | None:
-        """A file or folder that exists whenever any of it does."""
+        """A file or folder that exists whenever any part of it does, or None to ask the receipts."""
         return None
 
     def inputs_fresh(self) -> bool:
-        """Whether all that lies behind `outputs` is up to date."""
+        """Whether everything that `outputs` are built from is up to date."""
         return True
 
     def failure(self) -> Failure | None:
@@ -70,6 +74,7 @@ class Product(ABC):
         return ""
 
     def status(self) -> Status:
+        """Whether it is built, stale or missing. Stale inputs make it stale."""
         # Asking for the outputs may mean reading the inputs, so it comes last.
         exists = self.path.exists() if self.path else freshness_of(self.outputs()) != "missing"
         if not exists:
@@ -79,5 +84,5 @@ class Product(ABC):
         return Status("built", value_digest(versions_of(outputs)))
 
     def details(self) -> dict[str, Any]:
-        """Those of its outputs' receipts, together."""
+        """The details of all its outputs' receipts, in one mapping."""
         return {name: value for output in self.outputs() for name, value in output.details().items()}

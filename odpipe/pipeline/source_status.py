@@ -31,7 +31,11 @@ _LEVELS = {"block_group": "block groups", "place": "places"}
 
 
 class Question(NamedTuple):
-    """The first of `urls` that exists should begin with bytes that match `pattern`, once unzipped."""
+    """One kind of file to ask for.
+
+    The first of `urls` that exists should begin with bytes that match `pattern`, once unzipped. A build can
+    do without an `optional` file. `key` is the Census API's.
+    """
 
     kind: str
     urls: tuple[str, ...]
@@ -41,7 +45,7 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """`absent` is an answer that a build can do with. `refused` and `failed` are not."""
+    """What came of a `Question`. `detail` is the address that answered, or what went wrong."""
 
     kind: str
     result: Result
@@ -49,11 +53,12 @@ class Answer(NamedTuple):
 
     @property
     def expected(self) -> bool:
+        """Whether a build could go on: the file is there, or it is optional."""
         return self.result in ("ok", "absent")
 
 
 def ask_sources(settings: Settings) -> Iterator[Answer]:
-    """About one selected state, in the selected year. Nothing is tried twice or waited for."""
+    """Ask for the files of one selected state, in the selected year. Nothing is retried or waited for."""
     if settings.dataset == "published":
         return _answers(
             _impatient(Downloader.of(settings)), [Question("Published archive", (published.URL,), _ZIP)]

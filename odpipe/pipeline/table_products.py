@@ -24,6 +24,8 @@ _PREVIEW_ROWS, _PREVIEW_COLUMNS = 8, 6
 
 
 class _FromRawFiles(Product):
+    """A product of the census or sample dataset. It is missing until the dataset's year is known."""
+
     @cached_property
     def dataset(self) -> CensusDataset:
         return open_census(self.selection.settings)
@@ -42,7 +44,7 @@ class _FromRawFiles(Product):
 
 @dataclass(frozen=True)
 class RawFiles(_FromRawFiles):
-    """The downloader keeps notes of its own, so these are no outputs."""
+    """A state's downloads from `sources`. They have no outputs, as the downloader keeps its own notes."""
 
     sources: tuple[Source, ...] = ()
 
@@ -64,10 +66,11 @@ class RawFiles(_FromRawFiles):
         files = self.tables.files
         if all(versions := list(map(files.version, self._needed))):
             return Status("built", value_digest(versions))
-        # All are kept, and yet have no version, when a mirror folder holds newer ones.
+        # Files that are all kept have no version if a mirror folder holds newer ones. That makes them stale.
         remotes = [remote for source in self._needed for remote in files.remotes(source)]
         lacking = [remote for remote in remotes if not files.downloader.kept(remote.url)]
-        return Status("stale" if lacking != remotes and all(one.optional for one in lacking) else "missing")
+        all_kept = lacking != remotes and all(remote.optional for remote in lacking)
+        return Status("stale" if all_kept else "missing")
 
     def facts(self) -> dict[str, Any]:
         files = [file for source in self._needed for file in self.tables.files.kept(source)]
@@ -83,6 +86,8 @@ class RawFiles(_FromRawFiles):
 
 @dataclass(frozen=True)
 class StateTable(_FromRawFiles):
+    """One of the five tables, for every county of a state."""
+
     table: TableName = "zones"
 
     def outputs(self) -> list[Output]:
@@ -102,6 +107,8 @@ class StateTable(_FromRawFiles):
 
 
 class CrossCountyFlows(_FromRawFiles):
+    """The jobs in a state whose holders live in another county."""
+
     def outputs(self) -> list[Output]:
         return [CrossCounty(self.tables).output()]
 
@@ -117,6 +124,8 @@ class CrossCountyFlows(_FromRawFiles):
 
 
 class NamedAreas(_FromRawFiles):
+    """The five tables of every area in ODPIPE_AREAS."""
+
     @property
     def states(self) -> Sequence[State]:
         return sorted({state.files.state for area in self.dataset.named_areas() for state in area.states})
@@ -161,6 +170,8 @@ class WholeDataset(Product):
 
 
 class GeneratedFlows(Product):
+    """Estimated flows for the selected counties that have none in their source."""
+
     def outputs(self) -> list[Output]:
         from odpipe.generation.counties import generated_outputs
 

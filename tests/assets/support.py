@@ -5,6 +5,9 @@ from odpipe.assets.definitions import definitions
 
 from odpipe.settings import load_settings
 
+RAW = {"lodes_files", "acs_files", "tract_boundaries", "osm_extracts"}
+TABLES = {"tract_centroids", "distance_matrices", "demographics", "poi_counts", "od_matrices"}
+
 
 def launchpad(**settings):
     return {"resources": {"settings": {"config": settings}}}
@@ -31,5 +34,6 @@ def events(result):
 
 
 def choose(monkeypatch, **settings):
+    """Set the `ODPIPE_*` variables of `settings`, for this test."""
     for name, value in settings.items():
         monkeypatch.setenv(f"ODPIPE_{name.upper()}", str(value))

@@ -1,7 +1,8 @@
-"""The literal command, with a model from outside the package."""
+"""The README's command, with a model from outside the package."""
 
 import resource
 import signal
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,11 +10,10 @@ import pandas as pd
 import pytest
 
 from tests.servers import running, wait_for
-from tests.support import BIN, REPO, dagster_env, run, vermont, write_archive
+from tests.support import BENCHMARK, BIN, REPO, dagster_env, run, vermont, write_archive
 
 pytestmark = pytest.mark.slow
 
-COMMAND = ("dagster", "asset", "materialize", "--select", "benchmark_table")
 
 PLUGIN = """
 import os, pathlib, time
@@ -74,7 +74,7 @@ def root(tmp_path):
 
 
 def succeed(env, *command):
-    result = run(*(command or COMMAND), env=env)
+    result = run(*(command or BENCHMARK), env=env)
     assert result.returncode == 0, result.stderr
     return result
 
@@ -88,12 +88,13 @@ def test_it_prints_the_table_and_refits_only_changed_code(env, lab, root):
     (lab / "flat_model.py").write_text(PLUGIN.replace("1.0", "2.0"))
     assert "stale" in succeed(env, "odpipe", "status").stdout
     changed = succeed(env).stderr
-    assert ("Fitting flat" in changed, "Fitting gm_p" in changed) == (True, False)
+    assert "Fitting flat" in changed
+    assert "Fitting gm_p" not in changed
 
 
 def test_a_failed_fit_fails_the_run_and_keeps_the_others(env, lab, root):
     (lab / "fail").touch()
-    result = run(*COMMAND, env=env)
+    result = run(*BENCHMARK, env=env)
     assert result.returncode != 0
     assert "out of ideas" in result.stderr
     assert [path.parts[-3] for path in root.glob("fits/*/*/model.json")] == ["gm_p"]
@@ -102,15 +103,13 @@ def test_a_failed_fit_fails_the_run_and_keeps_the_others(env, lab, root):
 
 def test_a_killed_run_resumes(env, lab, root, tmp_path):
     (lab / "hang").touch()
-    with running([BIN / COMMAND[0], *COMMAND[1:]], tmp_path / "log", env=env):
+    with running(BENCHMARK, tmp_path / "log", env=env):
         wait_for(lambda: (lab / "fits").exists() and list(root.glob(".receipts/fits/gm_p/*")), "both fits")
     (lab / "hang").unlink()
     resumed = succeed(env).stderr
-    assert ("Fitting flat" in resumed, "Fitting gm_p" in resumed, "Imported" in resumed) == (
-        True,
-        False,
-        False,
-    )
+    assert "Fitting flat" in resumed
+    assert "Fitting gm_p" not in resumed
+    assert "Imported" not in resumed
 
 
 def test_two_runs_at_once_share_the_work(env, lab, root, tmp_path):
@@ -122,16 +121,18 @@ def test_two_runs_at_once_share_the_work(env, lab, root, tmp_path):
     assert " stale " not in succeed(env, "odpipe", "status").stdout.split("On disk")[0]
 
 
-def test_the_upstream_assets_work_alone(env, lab, root):
-    succeed(env, *COMMAND[:-1], "published_dataset")
+def test_the_upstream_assets_work_alone(env, root):
+    succeed(env, *BENCHMARK[:-1], "published_dataset")
     assert len(list(root.glob("od/*.parquet"))) == 14
-    succeed(env, *COMMAND[:-1], "trained_models", "--partition", "flat")
+    succeed(env, *BENCHMARK[:-1], "trained_models", "--partition", "flat")
     assert [path.name for path in (root / "fits").iterdir()] == ["flat"]
 
 
 def test_no_network_is_one_line_that_names_the_mirror(env):
-    # A closed loopback port stands in for the network.
-    result = run(*COMMAND, env=env | {"ODPIPE_MIRROR": "http://127.0.0.1:9"})
+    # A port that is bound but not listened on refuses every connection.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        result = run(*BENCHMARK, env=env | {"ODPIPE_MIRROR": f"http://127.0.0.1:{closed.getsockname()[1]}"})
     (line,) = [line for line in result.stderr.splitlines() if "Cannot reach" in line]
     assert "ODPIPE_MIRROR" in line
     assert result.returncode != 0

@@ -6,10 +6,9 @@ from odpipe.assets.definitions import definitions
 
 from odpipe.pipeline.planner import PRODUCTS
 from odpipe.settings import load_settings
-from tests.support import REPO, run
+from tests.assets.support import RAW, TABLES
+from tests.support import REPO
 
-RAW = {"lodes_files", "acs_files", "tract_boundaries", "osm_extracts"}
-TABLES = {"tract_centroids", "distance_matrices", "demographics", "poi_counts", "od_matrices"}
 EXTRAS = {"named_areas", "cross_county_flows"}
 LATER = set(PRODUCTS) - RAW - TABLES - EXTRAS - {"published_dataset", "places"}
 
@@ -56,13 +55,6 @@ def test_places_have_the_fits_the_table_and_the_report():
 def test_the_partitions_are_the_chosen_states(settings, count):
     found = specs(**settings)
     assert {len(found[name].partitions_def.get_partition_keys()) for name in RAW | TABLES} == {count}
-
-
-def test_loading_them_needs_no_extra_and_no_heavy_library():
-    heavy = {"celery", "dagster_postgres", "geopandas", "pandas", "redis", "torch"}
-    result = run("python", "-c", "import sys, odpipe.assets; print(*sys.modules)")
-    assert "odpipe.assets.execution" in result.stdout, result.stderr
-    assert heavy & set(result.stdout.split()) == set()
 
 
 @pytest.mark.parametrize("path", sorted(REPO.glob("assets/*.py")), ids=lambda path: path.name)

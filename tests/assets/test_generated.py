@@ -14,8 +14,7 @@ from odpipe.io.exports import check_output
 from odpipe.settings import load_settings
 from tests.assets.support import choose, events, materialize
 from tests.support import vermont, write_archive
-from tests.tables.raw_states import write_state
-from tests.tables.test_earlier_flows import write_year
+from tests.tables.raw_states import write_state, write_year
 
 
 def generated():
@@ -25,8 +24,7 @@ def generated():
 def test_only_counties_without_flows_are_filled_and_none_of_them_is_scored(tmp_path, monkeypatch):
     first, *others = vermont()
     write_archive(tmp_path / "mirror", [replace(first, flows=None), *others])
-    for name, value in {"MIRROR": tmp_path / "mirror", "DATASET": "published", "STATES": "VT"}.items():
-        monkeypatch.setenv(f"ODPIPE_{name}", str(value))
+    choose(monkeypatch, mirror=tmp_path / "mirror", dataset="published", states="VT")
     assert generated()["counties"].value == 1
     (path,) = (tmp_path / "data/published/generated_od").iterdir()
     assert path.name == "50001.parquet"
@@ -53,7 +51,8 @@ def test_the_metadata_says_from_which_year_each_county_starts(tmp_path, monkeypa
     metadata = generated()
     assert metadata["earlier_years"].value == {"02001": 2016}
     *_, first, second = metadata["summary"].value.strip().splitlines()
-    assert ("LODES 2016" in first, "Its zones alone" in second) == (True, True)
+    assert "LODES 2016" in first
+    assert "Its zones alone" in second
 
 
 @pytest.mark.slow

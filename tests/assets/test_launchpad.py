@@ -1,7 +1,7 @@
 import dagster as dg
 import pandas as pd
 import pytest
-from odpipe.assets.launchpad import Refusal, as_config, parse
+from odpipe.assets.launchpad import Refusal, as_config, from_config
 
 from odpipe.settings import load_settings
 from tests.assets.support import choose, materialize
@@ -37,6 +37,7 @@ def test_values_may_be_typed_or_text(published, typed, monkeypatch):
         ({"models": ["gbtr"]}, "Unknown model 'gbtr'"),
         ({"model_options": {"gm_p": {"trees": 1}}}, "Unknown option 'trees'"),
         ({"states": ["Vermont"]}, "Unknown state 'Vermont'"),
+        ({"models": {"env": "NO_SUCH_VARIABLE"}}, "names the variable NO_SUCH_VARIABLE, which is not set"),
         ({"scenarios": ["nyc-paris"]}, "Unknown scenario"),
         ({"mirror": "https://me:hunter2@127.0.0.1/files"}, "Put the whole URL in ODPIPE_MIRROR"),
         ({"mirror": "HTTP://me:hunter2/x@127.0.0.1"}, "Put the whole URL in ODPIPE_MIRROR"),
@@ -52,7 +53,7 @@ def test_a_mistake_is_refused_before_a_run_exists(published, typed, message):
 
 def test_options_replace_those_of_the_environment(monkeypatch):
     choose(monkeypatch, model_options='{"rf": {"trees": 3}}', states="VT")
-    settings = parse({"model_options": {"gbrt": {"trees": 5}}, "states": []})
+    settings = from_config({"model_options": {"gbrt": {"trees": 5}}, "states": []})
     assert (settings.model_options, settings.states) == ({"gbrt": {"trees": 5}}, ())
 
 
@@ -62,10 +63,15 @@ def test_the_config_holds_no_secret_and_gives_the_same_settings(monkeypatch):
     monkeypatch.setenv("CENSUS_API_KEY", "hunter2")
     config = as_config(load_settings())
     assert "hunter2" not in str(config)
-    assert parse(config) == load_settings()
+    assert from_config(config) == load_settings()
 
 
 def test_paths_in_the_config_hold_in_any_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    config = as_config(parse({"data": "here", "mirror": "there"}))
+    config = as_config(from_config({"data": "here", "mirror": "there"}))
     assert (config["data"], config["mirror"]) == (str(tmp_path / "here"), str(tmp_path / "there"))
+
+
+def test_an_area_may_be_called_env(monkeypatch):
+    choose(monkeypatch, areas="env=44001,44003")
+    assert from_config(as_config(load_settings())).areas == {"env": ("44001", "44003")}

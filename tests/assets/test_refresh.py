@@ -1,24 +1,19 @@
 import dagster as dg
 import pytest
 from odpipe.assets.definitions import definitions
+from odpipe.assets.launchpad import Refusal
 
 from odpipe import load_area
 from odpipe.settings import load_settings
 from tests.assets.support import events
 from tests.servers import dagster_dev, graphql, wait_for
-from tests.sources.server import HTML, answer, serving
-from tests.support import dagster_env, run
+from tests.sources.server import HTML, answer
+from tests.support import BENCHMARK, dagster_env, run
 from tests.tables.raw_states import snapshot, write_state
 
 SCHEDULE = """query { repositoriesOrError { ... on RepositoryConnection {
     nodes { schedules { name scheduleState { status } } } } } }"""
 RUNS = "query { runsOrError { ... on Runs { results { jobName status tags { key } } } } }"
-
-
-@pytest.fixture
-def server(tmp_path):
-    with serving(tmp_path / "mirror") as server:
-        yield server
 
 
 @pytest.fixture
@@ -44,12 +39,26 @@ def refresh(server):
 
 
 def schedule(**settings):
-    return definitions(load_settings(**settings)).get_schedule_def("monthly_refresh")
+    return definitions(load_settings(**settings)).resolve_schedule_def("monthly_refresh")
 
 
 def test_the_schedule_is_monthly_and_starts_stopped():
     assert schedule().cron_schedule == "0 6 2 * *"
     assert schedule().default_status == dg.DefaultScheduleStatus.STOPPED
+
+
+@pytest.mark.parametrize(
+    ("text", "status"), [("on", "RUNNING"), (" Yes ", "RUNNING"), ("1", "RUNNING"), ("OFF", "STOPPED")]
+)
+def test_the_variable_starts_the_schedule(monkeypatch, text, status):
+    monkeypatch.setenv("ODPIPE_REFRESH", text)
+    assert schedule(dataset="published").default_status.value == status
+
+
+def test_a_value_that_is_neither_on_nor_off_is_refused(monkeypatch):
+    monkeypatch.setenv("ODPIPE_REFRESH", "monthly")
+    with pytest.raises(Refusal, match="ODPIPE_REFRESH='monthly' is not valid: write on or off"):
+        schedule(dataset="published")
 
 
 @pytest.mark.parametrize(("dataset", "kind"), [("census", dg.RunRequest), ("published", dg.SkipReason)])
@@ -71,10 +80,12 @@ def test_cross_county_flows_are_refreshed_where_built_and_hold_up_no_benchmark(s
     defs = definitions(load_settings(mirror=server.url, states="RI,VT"))
     result = defs.resolve_job_def("all_cross_county_flows").execute_in_process(raise_on_error=False)
     built = [key for name, key in events(result) if name == "cross_county_flows"]
-    assert (result.success, built) == (False, ["50"])
+    assert not result.success
+    assert built == ["50"]
     server.script("vt_od_aux", answer(200, HTML))
     succeeded, reported = refresh("RI,VT")
-    assert (succeeded, ("benchmark_table", None) in reported) == (False, True)
+    assert not succeeded
+    assert ("benchmark_table", None) in reported
     vermont.write_lodes([("36001000100", vermont.ids[0], 3)], part="aux")
     assert refresh("RI,VT") == (True, {("cross_county_flows", "50")})
 
@@ -98,7 +109,7 @@ def test_a_failing_state_stops_no_other_and_keeps_the_table(server, refresh, ver
 @pytest.mark.slow
 def test_the_daemon_rebuilds_a_reissued_state_and_then_the_table(server, vermont, tmp_path):
     env = dagster_env(tmp_path / "home", mirror=server.url, states="RI,VT", models="gm_p")
-    first = run("dagster", "asset", "materialize", "--select", "benchmark_table", env=env)
+    first = run(*BENCHMARK, env=env)
     assert first.returncode == 0, first.stderr
     root = tmp_path / "data/census-2018"
     before, table = snapshot(root), (root / "benchmark/table.csv").read_bytes()

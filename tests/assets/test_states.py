@@ -8,14 +8,13 @@ import pytest
 from odpipe import load_area
 from odpipe.sources.download import Downloader
 from odpipe.storage.store import Store
-from tests.assets.support import choose, events, materialize
-from tests.assets.test_definitions import RAW, TABLES
+from tests.assets.support import RAW, TABLES, choose, events, materialize
 from tests.sources.census_api import KEY, TRACTS, census_api, estimate
 from tests.sources.server import FIREWALL, answer, serving
 from tests.support import SHARED, dagster_env, run
 from tests.tables.raw_states import write_state
 
-NINE = [*RAW, *TABLES]
+BY_STATE = [*RAW, *TABLES]
 
 
 @pytest.fixture
@@ -35,14 +34,14 @@ def checks(result):
 
 
 def test_a_state_is_built_and_only_a_changed_source_changes_versions(raw):
-    first = materialize(NINE, "44")
+    first = materialize(BY_STATE, "44")
     assert first.success
     assert [check.passed for check in checks(first).values()] == [True] * 12
     metadata = events(first)["od_matrices", "44"].metadata
     assert (metadata["jobs"].value, metadata["job_type"].value) == (220, "JT00 (all jobs)")
     assert "44001000100" in metadata["preview"].value
     raw.write_osm(scale=2)
-    changed = dict(versions(materialize(NINE, "44")).items() - versions(first).items())
+    changed = dict(versions(materialize(BY_STATE, "44")).items() - versions(first).items())
     assert changed.keys() == {"osm_extracts", "poi_counts"}
 
 
@@ -53,7 +52,9 @@ def test_unmatched_jobs_fail_their_check_alone_and_the_asset(raw):
         logged = instance.all_logs(result.run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
         assert instance.get_latest_materialization_event(dg.AssetKey("od_matrices")) is None
     (failed,) = (check for entry in logged if not (check := entry.dagster_event.event_specific_data).passed)
-    assert (result.success, failed.check_name, len(logged)) == (False, "jobs_accounted_for", 3)
+    assert not result.success
+    assert failed.check_name == "jobs_accounted_for"
+    assert len(logged) == 3
     assert "44001777700" in failed.description
 
 
@@ -65,25 +66,24 @@ def test_cross_county_flows_build_what_they_lack_and_show_their_checks(raw):
     assert checks(result)["cross_county_flows", "jobs_accounted_for"].passed
 
 
-def test_a_state_whose_file_stays_blocked_fails_alone_and_a_second_run_mends_it(tmp_path, monkeypatch):
-    with serving(tmp_path / "mirror") as server:
-        for postal in ("AL", "RI"):
-            write_state(server.folder, postal)
-        choose(monkeypatch, mirror=server.url, states="AL,RI", areas="one=01001;two=44001")
-        server.script("_01_tract.zip", *[answer(200, FIREWALL)] * 50)
-        result = materialize(["named_areas"])
-        (failure,) = result.get_step_failure_events()
-        assert "Request Rejected" in failure.step_failure_data.error.message
-        assert {key for name, key in events(result) if name in TABLES} == {"44"}
-        server.faults.clear()
-        server.requests.clear()
-        assert materialize(["named_areas"]).success
+def test_a_state_whose_file_stays_blocked_fails_alone_and_a_second_run_mends_it(server, monkeypatch):
+    for postal in ("AL", "RI"):
+        write_state(server.folder, postal)
+    choose(monkeypatch, mirror=server.url, states="AL,RI", areas="one=01001;two=44001")
+    server.script("_01_tract.zip", *[answer(200, FIREWALL)] * 50)
+    result = materialize(["named_areas"])
+    (failure,) = result.get_step_failure_events()
+    assert "Request Rejected" in failure.step_failure_data.error.message
+    assert {key for name, key in events(result) if name in TABLES} == {"44"}
+    server.faults.clear()
+    server.requests.clear()
+    assert materialize(["named_areas"]).success
     assert not [request for request in server.requests if re.search("_44_|/ri/|[Rr]hode", request.path)]
 
 
 def test_named_areas_build_what_they_lack(raw, monkeypatch):
     choose(monkeypatch, areas="bay=44001,44003")
-    assert versions(materialize(["named_areas"])).keys() == {*NINE, "named_areas"}
+    assert versions(materialize(["named_areas"])).keys() == {*BY_STATE, "named_areas"}
     assert load_area("bay").flows.sum() == 440
 
 
@@ -97,7 +97,7 @@ def test_rhode_island_from_the_real_lodes_files(tmp_path):
     if not (mirror := SHARED / "mirror-2019").is_dir():
         pytest.skip("needs the real LODES files in ../shared/mirror-2019")
     env = dagster_env(tmp_path / "home", mirror=mirror, year=2019, states="RI")
-    names = ",".join([*NINE, "cross_county_flows"])
+    names = ",".join([*BY_STATE, "cross_county_flows"])
     result = run("dagster", "asset", "materialize", "--select", names, "--partition", "44", env=env)
     assert result.returncode == 0, result.stderr
     both = [tmp_path / "data/census-2019" / name / "*.parquet" for name in ("od", "cross_county_flows")]

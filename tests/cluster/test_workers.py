@@ -15,11 +15,10 @@ from celery import Celery
 from redis import Redis
 
 from tests.servers import graphql, has_assets, wait_for
-from tests.support import dagster_env, run
+from tests.support import BENCHMARK, dagster_env, run
 
 pytestmark = pytest.mark.slow
 
-BENCHMARK = ["dagster", "asset", "materialize", "--select", "benchmark_table"]
 SAMPLE = {"ODPIPE_DATASET": "sample", "ODPIPE_MODELS": "gm_p,dgm"}
 # A worker that used any of these would fail, or write somewhere else.
 WRONG = {"ODPIPE_DATASET": "published", "ODPIPE_STATES": "VT", "ODPIPE_SEEDS": "0", "ODPIPE_DATA": "wrong"}

@@ -10,8 +10,7 @@ from odpipe.metrics import cpc
 from odpipe.settings import load_settings
 from odpipe.tables.datasets import open_dataset
 from tests.support import make_area
-from tests.tables.raw_states import write_state
-from tests.tables.test_earlier_flows import write_year
+from tests.tables.raw_states import write_state, write_year
 
 
 def test_an_earlier_matrix_loses_noise_and_keeps_its_total():

@@ -1,13 +1,7 @@
 import pytest
 
 from odpipe.sources.download import Downloader
-from tests.sources.server import QUICK, serving
-
-
-@pytest.fixture
-def server(tmp_path):
-    with serving(tmp_path / "mirror") as server:
-        yield server
+from tests.sources.server import QUICK
 
 
 @pytest.fixture

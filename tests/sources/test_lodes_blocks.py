@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from odpipe.sources.lodes_blocks import read_block_jobs, tracts_of
-from tests.sources.test_lodes import gzipped, od_text
+from tests.sources.lodes_files import gzipped, od_text
 
 BLOCKS = [f"01001000100{number}" for number in (1000, 1001, 2000, 2001, 3000)]
 

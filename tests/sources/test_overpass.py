@@ -46,7 +46,8 @@ def test_one_short_query_gives_the_counts_of_the_extract(ask, server, town):
     assert re.match(r"odpipe/[0-9.]+ \(", request.headers["User-Agent"])
     assert '[date:"2019-01-01T00:00:00Z"]' in server.query
     assert server.query.count("(-0.002000,-0.002000,0.012000,0.022000)") == len(KEYS)
-    assert (len(server.query) < 2500, server.query.count(">")) == (True, 1)
+    assert len(server.query) < 2500
+    assert server.query.count(">") == 1
 
 
 def test_a_real_place_has_the_same_counts_by_both_routes(ask, samples):

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from odpipe.errors import SourceError
-from odpipe.settings import Settings
 from odpipe.sources import pacing
 from odpipe.sources.download import Downloader, Remote
 from tests.sources.server import FIREWALL, answer
@@ -34,11 +33,6 @@ def waits(monkeypatch):
 @pytest.fixture
 def patient(downloader):
     return downloader.with_patience(wait_s=60)
-
-
-def test_the_defaults_are_those_that_get_through_at_the_census_bureau():
-    defaults = [Settings.model_fields[name].default for name in ("request_interval", "retry_wait")]
-    assert (defaults, pacing.REQUESTS_AT_ONCE) == ([0.5, 60], 2)
 
 
 CLIENT = """

@@ -53,7 +53,8 @@ def test_inputs_settings_and_code_make_it_stale(output, change):
     changed = replace(output, **change)
     assert changed.freshness() == "stale"
     changed.ensure(writes(a="3"))
-    assert ((output.root / "a").read_text(), (output.root / "b").exists()) == ("3", False)
+    assert (output.root / "a").read_text() == "3"
+    assert not (output.root / "b").exists()
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,8 @@ def test_two_builders_share_one_build(output):
     builds = []
 
     def slow(staging):
-        builds.append(time.sleep(0.2))
+        builds.append(staging)
+        time.sleep(0.2)
         return writes(a="1")(staging)
 
     with ThreadPoolExecutor(2) as pool:

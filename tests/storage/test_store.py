@@ -38,11 +38,9 @@ def test_load_area_gives_matrices_with_homes_as_rows(store):
 
 def test_zones_are_geoparquet(store):
     zones = gpd.read_parquet(store.path("zones", "01001"))
-    assert (zones.crs.is_geographic, list(zones["zone"]), list(zones.geom_type)) == (
-        True,
-        ZONES,
-        ["Polygon"] * 2,
-    )
+    assert zones.crs.is_geographic
+    assert list(zones["zone"]) == ZONES
+    assert list(zones.geom_type) == ["Polygon"] * 2
 
 
 @pytest.mark.parametrize(

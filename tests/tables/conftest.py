@@ -2,13 +2,6 @@ import pytest
 
 from odpipe.settings import load_settings
 from odpipe.tables.datasets import open_dataset
-from tests.sources.server import serving
-
-
-@pytest.fixture
-def server(tmp_path):
-    with serving(tmp_path / "mirror") as server:
-        yield server
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import xlwt
 from odpipe.features import POI_NAMES
 from odpipe.sample.mirror import Mirror
 from odpipe.sample.people import make_acs_cells
-from odpipe.sample.write_lodes import TractFlows
-from odpipe.sources import cbsa
+from odpipe.sample.write_lodes import TractFlows, write_od
+from odpipe.sources import cbsa, lodes
 from odpipe.sources.tiger import Tracts
 from odpipe.states import STATES, select_states
 
@@ -54,6 +54,7 @@ class RawState:
 
 
 def write_state(folder, postal, year=2018, *, ids=None, counties=2, size=2, lodes=True):
+    """Fill `folder` as a mirror of one state, which has the tracts `ids`, or `counties` of `size` tracts."""
     (state,) = select_states([postal], STATES)
     ids = ids or [f"{state.fips}{2 * c + 1:03d}{t + 1:04d}00" for c in range(counties) for t in range(size)]
     raw = RawState(Mirror(folder, state, year), ids)
@@ -84,4 +85,12 @@ def snapshot(root):
 
 
 def rewritten(root, before):
+    """The names of the tables that have a file which differs from the snapshot `before`."""
     return {name.partition("/")[0] for name, _ in snapshot(root).items() ^ before.items()}
+
+
+def write_year(raw, year, jobs, blocks_of=None):
+    """Add another year's LODES file, with `jobs` from the first tract to the second, or only a header."""
+    path = raw.mirror.path(lodes.od_url(raw.state, year, "JT00", "main", blocks_of or raw.mirror.year))
+    rows = np.array([[int(raw.ids[0]), int(raw.ids[1]), jobs]][: bool(jobs)], dtype=np.int64).reshape(-1, 3)
+    write_od(path, TractFlows(*rows.T))

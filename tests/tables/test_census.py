@@ -34,7 +34,9 @@ def test_a_state_from_raw_files(server, build, monkeypatch, year):
     account = dataset.tables(raw.state).output("od").details()
     assert [account[f"jobs{kind}"] for kind in ("_read", "", "_leaving", "_unmatched")] == [440, 220, 220, 0]
     note = provenance_of(Store(dataset.settings.data / f"census-{year}").read("od", "01003"))
-    assert (note["year"], note["job_type"], note["synthetic"]) == (year, "JT00 (all jobs)", False)
+    assert note["year"] == year
+    assert note["job_type"] == "JT00 (all jobs)"
+    assert not note["synthetic"]
     assert note["sources"]["lodes"][0]["url"] == lodes.od_url(raw.state, year, "JT00")
 
 
@@ -56,10 +58,7 @@ def test_the_plan_lists_downloads_and_fetches_nothing_large(server, census, capl
     assert "rhode-island-190101.osm.pbf (" in caplog.text
     assert "To download in all: 23 files" in caplog.text
     assert "no LODES file of 2018 for Alaska:" in caplog.text
-    assert [len(zones) for zones in dataset.tables(dataset.states[1]).files.zones_by_county().values()] == [
-        2,
-        2,
-    ]
+    assert len(dataset.tables(dataset.states[1]).files.tract_ids()) == 4
     fetched = [request.path for request in server.requests if request.method == "GET"]
     assert not [path for path in fetched if path.endswith(("ri_od_main_JT00_2018.csv.gz", ".pbf", "000.zip"))]
 

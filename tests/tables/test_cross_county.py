@@ -84,14 +84,16 @@ def test_a_new_year_that_lacks_the_state_takes_its_file_away(server, census):
         return table.output().details()["year"], table.path.exists()
 
     assert refreshed() == (2021, True)
-    write_state(server.folder, "RI", 2022), write_state(server.folder, "MI", 2022, lodes=False)
+    write_state(server.folder, "RI", 2022)
+    write_state(server.folder, "MI", 2022, lodes=False)
     assert refreshed() == (2022, False)
 
 
 def test_a_state_without_lodes_gets_no_file(server, cross):
     table = cross(write_state(server.folder, "AK", lodes=False))
     table.build()
-    assert (table.output().freshness(), table.path.exists()) == ("built", False)
+    assert table.output().freshness() == "built"
+    assert not table.path.exists()
 
 
 @pytest.mark.parametrize(
@@ -111,10 +113,8 @@ def test_a_job_that_is_not_counted_once_fails_the_check_and_replaces_nothing(
     raw.write_lodes([(home, work, 9)], part="aux")
     with pytest.raises(CheckError, match=message):
         table.refresh()
-    assert (table.failure().check, pq.read_table(table.path).num_rows) == (
-        "jobs_accounted_for",
-        len(before),
-    )
+    assert table.failure().check == "jobs_accounted_for"
+    assert pq.read_table(table.path).num_rows == len(before)
 
 
 def test_the_status_lists_them_once_a_state_has_them(server, cross, census):

@@ -1,19 +1,9 @@
-import numpy as np
 import pytest
 
 from odpipe.errors import SourceError
-from odpipe.sample.write_lodes import TractFlows, write_od
-from odpipe.sources import lodes
 from odpipe.tables.earlier_flows import EarlierFlows
 from tests.sources.server import answer
-from tests.tables.raw_states import write_state
-
-
-def write_year(raw, year, jobs, blocks_of=None):
-    """`jobs` from the first tract to the second, or only a header."""
-    path = raw.mirror.path(lodes.od_url(raw.state, year, "JT00", "main", blocks_of or raw.mirror.year))
-    rows = np.array([[int(raw.ids[0]), int(raw.ids[1]), jobs]][: bool(jobs)], dtype=np.int64).reshape(-1, 3)
-    write_od(path, TractFlows(*rows.T))
+from tests.tables.raw_states import write_state, write_year
 
 
 @pytest.mark.parametrize("year", [2018, 2022])
@@ -21,7 +11,8 @@ def test_the_newest_year_with_jobs_on_the_same_blocks(server, build, year):
     raw = write_state(server.folder, "AK", year, lodes=False)
     for earlier_year, jobs in {2015: 5, 2016: 6, 2017: 0}.items():
         write_year(raw, earlier_year, jobs)
-    write_year(raw, 2017, 99, blocks_of=4040 - year)
+    # This file is of the other LODES version, and must not be read.
+    write_year(raw, 2017, 99, blocks_of=2022 if year == 2018 else 2018)
     dataset = build(states="AK", year=year)
     earlier = EarlierFlows(dataset.tables(raw.state).files)
     assert earlier.version() is None
@@ -30,7 +21,9 @@ def test_the_newest_year_with_jobs_on_the_same_blocks(server, build, year):
     assert found.flows["02001"].tolist() == [[0, 6], [0, 0]]
     server.requests.clear()
     version = earlier.version()
-    assert (bool(version), earlier.read().year, server.requests) == (True, 2016, [])
+    assert version
+    assert earlier.read().year == 2016
+    assert server.requests == []
     write_year(raw, 2017, 7)
     dataset.refresh(raw.state)
     assert earlier.version() not in (version, None)
@@ -42,7 +35,9 @@ def test_a_state_that_has_the_year_needs_no_other(server, build):
     write_year(raw, 2017, 7)
     earlier = EarlierFlows(build().tables(raw.state).files)
     server.requests.clear()
-    assert (bool(earlier.version()), earlier.read(), server.requests) == (True, None, [])
+    assert earlier.version()
+    assert earlier.read() is None
+    assert server.requests == []
 
 
 def test_a_source_that_fails_is_not_taken_for_no_year(server, build):

@@ -1,4 +1,4 @@
-"""Builds against sources that behave as the real ones are known to."""
+"""Builds against a local mirror that has the faults and gaps which the real sources are known for."""
 
 import zipfile
 
@@ -59,14 +59,11 @@ def test_blocked_acs_files_come_from_the_states_archive(server, build):
         server.script(name, *REJECTED)
     dataset = build()
     assert load_area("44003").population.tolist() == [3000, 4000]
-    sources = provenance_of(Store(dataset.settings.dataset_dir).read("demographics", "44003"))["sources"][
-        "acs"
-    ]
-    assert ["5_year_by_state" in source.get("final_url", "") for source in sources[1:4]] == [
-        True,
-        True,
-        False,
-    ]
+    table = Store(dataset.settings.dataset_dir).read("demographics", "44003")
+    _, geography, blocked, unblocked, *_ = provenance_of(table)["sources"]["acs"]
+    assert "5_year_by_state" in geography["final_url"]
+    assert "5_year_by_state" in blocked["final_url"]
+    assert "final_url" not in unblocked
     before = snapshot(dataset.settings.dataset_dir)
     dataset.refresh(raw.state)
     assert rewritten(dataset.settings.dataset_dir, before) == set()
@@ -117,7 +114,8 @@ def test_states_that_are_built_together_all_get_their_turn(server, census, caplo
     dataset = census(states="AL,AZ,RI")
     with pytest.raises(SourceError, match=r"_01_tract\.zip"):
         dataset.build(dataset.states)
-    assert ("Arizona failed too" in caplog.text, load_area("44001").flows[0, 0]) == (True, 11)
+    assert "Arizona failed too" in caplog.text
+    assert load_area("44001").flows[0, 0] == 11
 
 
 def test_without_a_network_the_plan_does_not_try_every_state(server, census, monkeypatch):
@@ -143,10 +141,8 @@ def test_a_table_that_is_blank_in_a_whole_state_fails_its_check(server, build, c
     with pytest.raises(CheckError, match=r"57 of the 97 features .* of Rhode Island, such as population"):
         build(year=year)
     tables = census(year=year).tables(raw.state)
-    assert (tables.failure("demographics").check, Store(tables.root).counties("demographics")) == (
-        "features_present",
-        [],
-    )
+    assert tables.failure("demographics").check == "features_present"
+    assert Store(tables.root).counties("demographics") == []
 
 
 def test_arkansas_and_mississippi_build_without_the_flows_of_2019(server, build):
@@ -159,4 +155,6 @@ def test_the_tracts_of_suffolk_without_acs_rows_are_zones_with_unknown_features(
     raw = write_state(server.folder, "NY", 2023, ids=[f"36103{tract:04d}00" for tract in range(1, 31)])
     raw.mirror.write_acs(raw.ids[:16], raw.acs_cells(16))
     area = Store(build(states="NY", year=2023).settings.dataset_dir).load_area("36103")
-    assert (len(area), np.isnan(area.population).sum(), area.flows.all()) == (30, 14, True)
+    assert len(area) == 30
+    assert np.isnan(area.population).sum() == 14
+    assert area.flows.all()

@@ -248,11 +248,9 @@ def test_the_launchpad_shows_the_values_in_force_and_stores_no_mistake(tmp_path)
     with webserver(env, tmp_path / "log") as url:
         text = graphql(url, SCHEMA, selector=job)["runConfigSchemaOrError"]["rootDefaultYaml"]
         config = yaml.safe_load(text)["resources"]["settings"]["config"]
-        assert (config["seeds"], config["models"], config["mirror"]) == (
-            3,
-            ["gm_p", "rf"],
-            "http://127.0.0.1:9",
-        )
+        assert config["seeds"] == 3
+        assert config["models"] == ["gm_p", "rf"]
+        assert config["mirror"] == "http://127.0.0.1:9"
         for typed in ({"models": ["gbtr"]}, {"mirror": "http://you:hunter2@127.0.0.1:9"}):
             params = {"selector": job, "runConfigData": {"resources": {"settings": {"config": typed}}}}
             message = graphql(url, RUN, params=params)["launchRun"]["message"]

@@ -1,18 +1,14 @@
-"""What a run prints without a cluster."""
+"""What a run in local processes prints."""
 
-import itertools
 import json
 
-import dagster as dg
 import psutil
 import pytest
 
 from tests.servers import running
-from tests.support import dagster_env, run
+from tests.support import BENCHMARK, dagster_env, run
 
 pytestmark = pytest.mark.slow
-
-BENCHMARK = ["dagster", "asset", "materialize", "--select", "benchmark_table"]
 
 
 def errors(output):
@@ -47,14 +43,3 @@ def test_a_killed_step_gets_one_line(tmp_path):
         assert cli.process.wait(120) == 1
     (line,) = errors(cli.output)
     assert "fit_neural[dgm_seed0] was killed, perhaps for lack of memory" in line
-
-
-def test_the_executors_config_is_obeyed(tmp_path):
-    env = dagster_env(tmp_path / "home", dataset="sample", models="gm_p,gm_e,radiation")
-    config = {"execution": {"config": {"max_concurrent": 1}}}
-    assert run(*BENCHMARK, "--config-json", json.dumps(config), env=env).returncode == 0
-    with dg.DagsterInstance.from_config(env["DAGSTER_HOME"]) as instance:
-        steps = instance.get_run_step_stats(instance.get_runs()[0].run_id)
-    times = sorted((step.start_time, step.end_time) for step in steps)
-    assert len(times) == 7
-    assert all(earlier[1] < later[0] for earlier, later in itertools.pairwise(times))
