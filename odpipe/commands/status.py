@@ -11,19 +11,28 @@ if TYPE_CHECKING:
 
 
 def status(
-    dataset: Annotated[str | None, typer.Option(help="Instead of ODPIPE_DATASET.")] = None,
+    dataset: Annotated[
+        str | None, typer.Option(help="The dataset to show. Unset: that of ODPIPE_DATASET.")
+    ] = None,
     sources: Annotated[
         bool,
-        typer.Option("--sources", help="Instead, ask each source for the start of one file of each kind."),
+        typer.Option(
+            "--sources", help="Test the sources instead, with one small request for each kind of file."
+        ),
     ] = False,
 ) -> None:
     """Show what is built, stale or missing, and its size."""
     from odpipe.settings import load_settings
 
-    (_show_sources if sources else _show_outputs)(load_settings(dataset=dataset))
+    settings = load_settings(dataset=dataset)
+    if sources:
+        _show_sources(settings)
+    else:
+        _show_outputs(settings, variables=f"ODPIPE_DATASET={settings.dataset} " if dataset else "")
 
 
-def _show_outputs(settings: "Settings") -> None:
+def _show_outputs(settings: "Settings", variables: str) -> None:
+    """`variables` go before each command that it advises, so that those build the dataset that it shows."""
     from rich.console import Console
     from rich.table import Table
 
@@ -31,21 +40,24 @@ def _show_outputs(settings: "Settings") -> None:
     from odpipe.pipeline.status import CROSS_COUNTY, folder_size, survey
     from odpipe.storage.files import format_size
 
-    table, lines = (
-        Table("Output", "State", "Size", "Which", box=None, pad_edge=False),
-        survey(Selection(settings)),
-    )
+    lines = survey(Selection(settings))
+    table = Table("Output", "State", "Size", "Which", box=None, pad_edge=False)
     for line in lines:
         size = format_size(line.size) if line.size else ""
         table.add_row(line.kind, line.freshness, size, ", ".join(line.which))
     print(f"{settings.dataset_dir}{' (synthetic data)' if settings.synthetic else ''}\n")
-    Console().print(table)
+    # Places' names are the user's, and may hold brackets or colons.
+    Console(markup=False, emoji=False).print(table)
     folders = sorted(path for path in settings.data.glob("[!.]*") if path.is_dir())
     sizes = ", ".join(f"{folder.name} {format_size(folder_size(folder))}" for folder in folders)
     print(f"\nOn disk: {sizes or 'nothing'}")
-    print("To build what is missing or stale: dagster asset materialize --select benchmark_table")
-    if any(line.kind == CROSS_COUNTY and line.freshness != "built" for line in lines):
-        print(f"For the {CROSS_COUNTY}: dagster job execute -m odpipe.assets -j all_cross_county_flows")
+    outdated = {line.kind for line in lines if line.freshness != "built"}
+    if outdated - {CROSS_COUNTY}:
+        command = "dagster asset materialize -m odpipe.assets --select benchmark_table"
+        print(f"To build what is missing or stale: {variables}{command}")
+    if CROSS_COUNTY in outdated:
+        command = "dagster job execute -m odpipe.assets -j all_cross_county_flows"
+        print(f"To build the {CROSS_COUNTY}: {variables}{command}")
 
 
 def _show_sources(settings: "Settings") -> None:

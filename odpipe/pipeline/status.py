@@ -1,7 +1,9 @@
 """What is built, stale or missing under the current settings. Builds nothing and contacts nothing."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +18,7 @@ CROSS_COUNTY = "cross-county flows"
 
 
 class Line(NamedTuple):
-    """Outputs of one kind with the same freshness; `which` names their states or seeds."""
+    """Outputs of one kind with the same freshness. `which` names their states or seeds; `size` is bytes."""
 
     kind: str
     freshness: Freshness
@@ -25,6 +27,7 @@ class Line(NamedTuple):
 
 
 def survey(selection: Selection) -> list[Line]:
+    """The lines of `odpipe status`, in the order of building. What is built on a stale input is stale."""
     which: dict[tuple[str, Freshness], list[str]] = defaultdict(list)
     sizes: Counter[tuple[str, Freshness]] = Counter()
 
@@ -52,7 +55,7 @@ def survey(selection: Selection) -> list[Line]:
 
 
 def _cross_county_outputs(selection: Selection) -> dict[str, Output]:
-    """Those of all states, once any has been built: the benchmark does without them."""
+    """By postal code, for all states. None are listed until one is built, as the benchmark needs none."""
     dataset = selection.dataset
     if not (isinstance(dataset, CensusDataset) and dataset.known_year()):
         return {}
@@ -61,4 +64,11 @@ def _cross_county_outputs(selection: Selection) -> dict[str, Output]:
 
 
 def folder_size(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    """The bytes in all files under `folder`."""
+    size = 0
+    # A running build renames and removes files. Unlike `rglob`, `os.walk` passes over a folder that is gone.
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                size += Path(parent, name).stat().st_size
+    return size
