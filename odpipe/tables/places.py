@@ -34,6 +34,7 @@ class PlacesDataset:
 
     @cached_property
     def states(self) -> tuple[State, ...]:
+        """The selected places, each as a `State` whose name and codes are the folder's name."""
         names = place_names(self.folder)
         chosen = names if self.settings.states in ((), ("all",)) else self.settings.states
         if unknown := sorted(set(chosen) - set(names)):
@@ -49,8 +50,7 @@ class PlacesDataset:
     def outputs(self, state: State) -> list[Output]:
         """The place's table of zones, for maps. It records all else too, so its version covers the flows."""
         place = self.places[state.name]
-        files = (path for file in (place.zones_file, place.flows_file) for path in _with_sidecars(file))
-        inputs = {path.name: file_digest(path) for path in files}
+        inputs = _digests(place.zones_file) | _digests(place.flows_file)
         facts = self._facts(place) | {"smallest_flow": place.smallest_flow, "counts": place.counts}
         return [
             Output(self.settings.dataset_dir, f"tables/{place.name}", (f"{__name__}._write",), inputs, facts)
@@ -69,6 +69,7 @@ class PlacesDataset:
             output.ensure(partial(_write, self.places[state.name], output))
 
     def load_areas(self, state: State) -> Iterator[tuple[Area, dict[str, Any]]]:
+        """The place as its one area, with its `group` and its `part` of the split."""
         place = self.places[state.name]
         yield read_place(place), self._facts(place)
 
@@ -76,12 +77,18 @@ class PlacesDataset:
         return {"group": place.group, "part": place.part or part_of(place.group)}
 
 
-def _with_sidecars(file: Path) -> list[Path]:
-    return sorted(path for path in file.parent.glob(f"{file.stem}.*") if path.is_file())
+def _digests(source: Path) -> dict[str, str]:
+    """By name, those of a file and its sidecars, or of all files in a folder such as a File Geodatabase."""
+    paths = source.rglob("*") if source.is_dir() else source.parent.glob(f"{source.stem}.*")
+    return {
+        path.relative_to(source.parent).as_posix(): file_digest(path)
+        for path in sorted(paths)
+        if path.is_file()
+    }
 
 
 def _write(place: Place, output: Output, staging: Path) -> dict[str, int]:
-    zones = read_zones(place.zones_file)
+    zones = read_zones(place.zones_file, options=())
     table = layout.zones_table(zones.ids, zones.shapes, locate(zones.shapes).area_m2)
     provenance = {"dataset": "places", **output.settings, "sources": dict(output.inputs)}
     Store(staging).write("zones", place.name, table, zones.ids, provenance)
