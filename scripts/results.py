@@ -12,14 +12,10 @@ import multiprocessing
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from odpipe.benchmark import studies
 from odpipe.benchmark.cross_training import ensure_cross_training, is_current, read_cross_training
-from odpipe.benchmark.fits import fit_output
-from odpipe.benchmark.scores import ensure_scores, scores_output
+from odpipe.benchmark.scores import ensure_scores
 from odpipe.benchmark.selection import Fit, Selection
 from odpipe.benchmark.table import latest_selection, table_output
 from odpipe.compute.threads import parallel_steps
@@ -27,34 +23,42 @@ from odpipe.errors import OdpipeError, StoreError
 from odpipe.maps.style import house_style, save
 from odpipe.report.group_charts import cross_table
 from odpipe.report.leaderboard import leaderboard_chart
-from odpipe.report.results import MODEL, RULES, Results, plural
-from odpipe.report.studies import fit_cpu_seconds, study_tables
-from odpipe.report.tables import Column, Table, tabulate
+from odpipe.report.results import RULES, Results
+from odpipe.report.studies import cost_table, study_tables
 from odpipe.settings import Settings, load_settings
 
 PICTURE = "images/leaderboard.png"
 
 
 def stored_results(dataset: str) -> Results:
+    """The latest table of `dataset` under odpipe's protocol. Raises if the page cannot be based on it."""
     selection = latest_selection(Selection(load_settings(dataset=dataset, protocol="odpipe")))
     if not table_output(selection).receipt():
         raise StoreError(f"{selection.root} has no benchmark table. Materialize one, or set ODPIPE_DATA.")
     if table_output(selection).freshness() != "built":
         raise StoreError("The stored table is stale. Materialize benchmark_table to renew it.")
+    if selection.settings.schedule != "default":
+        raise StoreError(
+            "The stored table had the long schedule, but the page compares the others with the default one. "
+            "Materialize benchmark_table without ODPIPE_SCHEDULE."
+        )
     return Results(selection)
 
 
 def fit_studies(base: Selection) -> None:
-    """They choose nothing, so they are scored on the test counties alone."""
+    """Fit the other runs that the page shows. They choose nothing, so they get no validation scores."""
     jobs = [(study.settings, fit) for study in studies.all_studies(base) for fit in study.fits]
-    with ProcessPoolExecutor(parallel_steps(), multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(parallel_steps(), multiprocessing.get_context("spawn"), _log_progress) as pool:
         running = [pool.submit(_cross_train, base.settings), *(pool.submit(_score, *job) for job in jobs)]
         for job in running:
             job.result()
 
 
-def _score(settings: Settings, fit: Fit) -> None:
+def _log_progress() -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
+
+
+def _score(settings: Settings, fit: Fit) -> None:
     ensure_scores(Selection(settings), fit, "test")
 
 
@@ -62,32 +66,8 @@ def _cross_train(settings: Settings) -> None:
     ensure_cross_training(Selection(settings), studies.CROSS_TRAINED)
 
 
-def cost_table(results: Results) -> Table:
-    selection = results.selection
-    first = {model: Fit(model, 0) for model in selection.models}
-    costs = results.boards[True].assign(
-        fit=fit_cpu_seconds(selection),
-        predict=pd.Series(
-            {m: scores_output(selection, f).details()["cpu_seconds"] for m, f in first.items()}
-        ),
-        hardware=pd.Series({m: _machine(fit_output(selection, f).details()) for m, f in first.items()}),
-    )
-    columns = [
-        MODEL,
-        Column("Seconds to fit", "fit", "{fit:,.1f}"),
-        Column("Seconds to predict", "predict", "{predict:,.2f}"),
-        Column("Hardware", "hardware", "{hardware}"),
-    ]
-    caption = f"Processor time of one fit on the default schedule, and of predicting all {results.tested}."
-    return tabulate(costs.reset_index(), columns, "Cost", caption)
-
-
-def _machine(details: dict[str, Any]) -> str:
-    name = str(details["hardware"])
-    return f"{name}, {plural(details['threads'], 'thread')}" if details["device"] == "cpu" else name
-
-
 def page(results: Results) -> str:
+    """The Markdown of the results page."""
     selection, settings = results.selection, results.selection.settings
     tables = [
         *(results.score_table(diagonal=diagonal) for diagonal in RULES),

@@ -21,8 +21,7 @@ MARGIN_DEGREES, TOLERANCE_DEGREES, GRID_DEGREES = 0.03, 0.015, 0.01
 
 
 def main() -> None:
-    settings = load_settings()
-    file = Downloader(settings.raw_dir, settings.mirror).fetch(URL, member_names)
+    file = Downloader.of(load_settings()).fetch(URL, member_names)
     states = pyogrio.read_dataframe(file.path).sort_values("STATEFP")
     shapes = states.geometry.to_numpy()
     wide = shapely.buffer(shapely.simplify(shapes, GRID_DEGREES / 10), MARGIN_DEGREES, quad_segs=2)

@@ -11,10 +11,10 @@ from odpipe.benchmark.table import ensure_table, table_output
 from odpipe.maps.style import house_style, save
 from odpipe.maps.templating import TEMPLATES, render
 from odpipe.models import registry
-from odpipe.report.charts import Chart
 from odpipe.report.glossary import Glossary
 from odpipe.report.results import RULES, Results
 from odpipe.report.sections import Item, sections
+from odpipe.report.tables import Table
 from odpipe.storage.files import file_digest
 from odpipe.storage.outputs import Output, Receipt, versions_of
 
@@ -24,6 +24,7 @@ _MEDIA_TYPES = {".csv": "text/csv", ".png": "image/png", ".tex": "application/x-
 
 
 def report_output(selection: Selection) -> Output:
+    """The report as an output. It is stale once any table that it shows, or its template, has changed."""
     root, inputs = selection.root, versions_of([table_output(selection)])
     for state in selection.dataset.states:
         inputs |= versions_of(selection.dataset.outputs(state))
@@ -64,10 +65,13 @@ def _write(results: Results, staging: Path) -> dict[str, Any]:
 
 
 def _block(item: Item, folder: Path, *, synthetic: bool) -> dict[str, Any]:
+    """An item as the template takes it. A chart is also saved under `folder`."""
+    if isinstance(item, str):
+        return {"text": item}
     if isinstance(item, Glossary):
         return {"glossary": item}
-    if not isinstance(item, Chart):
-        return {"text": item} if isinstance(item, str) else {"table": item}
+    if isinstance(item, Table):
+        return {"table": item}
     path = folder / "figures" / f"{item.name}.png"
     save(item.figure, path, synthetic=synthetic)
     return {"picture": _embedded(path), "caption": item.caption}

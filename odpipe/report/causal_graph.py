@@ -19,6 +19,7 @@ _NEGATIVE: dict[str, Any] = {"color": VERMILION, "linestyle": "--"}
 
 
 def graph_charts(frame: pd.DataFrame) -> Iterator[Chart]:
+    """A chart for each `city`, from a row an edge with its `cause`, `effect` and `weight`."""
     for city, edges in frame.groupby("city", sort=False):
         figure, (strongest, whole) = panels(1, 2, 5.2, width_ratios=(1.45, 1))
         # Inside a group, the strongest edges only say that parts add up to their total.
@@ -72,6 +73,7 @@ def _draw_matrix(axes: Any, edges: pd.DataFrame) -> None:
 
 
 def search_charts(frame: pd.DataFrame) -> Iterator[Chart]:
+    """One chart with a panel a `city`, from a row a `step` with its `mean_bic` and `best_bic`."""
     cities = frame.groupby("city", sort=False)
     columns = min(len(cities), 3)
     rows = -(-len(cities) // columns)

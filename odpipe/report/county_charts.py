@@ -32,6 +32,7 @@ _AMONG = f"among those of {_FEWEST_ZONES} to {_MOST_ZONES} zones if there are an
 
 
 def structures_chart(settings: Settings, areas: Mapping[str, Area], profiles: pd.DataFrame) -> Chart:
+    """The jobs and the flows of one area of each structure. `profiles` has a row for each of `areas`."""
     clarity = {county: _clarity(areas[county], kind) for county, kind in profiles["structure"].items()}
     examples = _examples(profiles, pd.Series(clarity), quantile=1)
     figure, grid = panels(2, len(examples), 7.2)
@@ -63,6 +64,7 @@ def _draw_jobs(axes: Any, flow_map: FlowMap, area: Area) -> None:
 
 
 def generated_chart(results: Results, areas: Mapping[str, Area], profiles: pd.DataFrame) -> Chart:
+    """True flows beside the leading model's, in one test area of each structure."""
     selection, leader = results.selection, results.leader
     scores = by_area(results.scores)[leader]
     examples = _examples(profiles.loc[scores.index], scores, quantile=0.5)

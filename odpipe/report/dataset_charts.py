@@ -14,6 +14,7 @@ from odpipe.report.charts import Chart, log_axis, panels
 
 
 def statistics_chart(profiles: pd.DataFrame) -> Chart:
+    """Histograms of the areas' zones, mean trips and variances. `profiles` has a row an area."""
     figure, (zones, trips, variance) = panels(1, 3, 3.1)
     counts = profiles["zones"]
     # Edges lie between whole numbers, so that no bin is empty for want of one.
@@ -43,6 +44,7 @@ def statistics_chart(profiles: pd.DataFrame) -> Chart:
 
 
 def distributions_chart(areas: Sequence[Area], profiles: pd.DataFrame) -> Chart:
+    """The distributions of the flows and of the outflows, with a line for each size of area."""
     figure, (flows, outflows) = panels(1, 2, 3.6)
     sizes = profiles["size"].to_dict()
     for size, colour in zip(SIZES, colormaps["viridis"](np.linspace(0.9, 0, len(SIZES))), strict=True):

@@ -8,12 +8,14 @@ from odpipe.models import registry
 
 
 class Glossary(NamedTuple):
+    """A titled list of terms, each with its meaning."""
+
     title: str
     meanings: dict[str, str]
 
 
 class _Method(NamedTuple):
-    """`phrase` is short enough for a chart's axis. Both texts must hold under either protocol."""
+    """A `phrase` short enough for a chart's axis, and a `sentence`. Both must hold under either protocol."""
 
     phrase: str
     sentence: str
@@ -117,6 +119,7 @@ def spelled_out(model: str) -> str:
 
 
 def model_glossary(models: Iterable[str]) -> Glossary:
+    """What each of `models` does, in a sentence."""
     return Glossary("Models", {spelled_out(model): _describe(model) for model in models})
 
 

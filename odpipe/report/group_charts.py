@@ -24,7 +24,10 @@ _CROSS_COLUMNS = (
 
 
 def groups_chart(results: Results, kinds: pd.Series, order: Sequence[str]) -> Chart:
-    """`kinds` gives each county's group, and its name says what they are grouped by."""
+    """Each model's CPC and RMSE by group of test areas, with the groups in `order`.
+
+    `kinds` gives each area's group, and its name says what they are grouped by.
+    """
     figure, both = panels(1, 2, 1.3 + 0.3 * len(results.selection.models))
     for axes, (metric, form, sign) in zip(both, (("cpc", "{:.3f}", 1), ("rmse", "{:.1f}", -1)), strict=True):
         scores = by_area(results.scores, metric)
@@ -43,6 +46,7 @@ def groups_chart(results: Results, kinds: pd.Series, order: Sequence[str]) -> Ch
 
 
 def cross_table(table: pd.DataFrame) -> Table:
+    """One model's stored cross-training table. The caption names the experiments that did not run."""
     model, seeds = table["model"].iloc[0], plural(table["seeds"].iloc[0], "seed")
     caption = f"{seeds}, diagonal kept. Differences are paired, over the test counties of each row."
     label = f"{SYNTHETIC} " if table["synthetic"].any() else ""
@@ -52,6 +56,7 @@ def cross_table(table: pd.DataFrame) -> Table:
 
 
 def cross_chart(ran: pd.DataFrame) -> Chart:
+    """The CPC of each experiment that ran, beside that of the model trained on all counties."""
     model, rows = ran["model"].iloc[0], np.arange(len(ran))
     figure, (axes,) = panels(1, 1, 1.4 + 0.45 * len(ran))
     bars = axes.barh(rows, ran["cpc"], 0.6, color=BLUE, label="trained on the first kind only")

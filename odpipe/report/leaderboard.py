@@ -18,6 +18,7 @@ _LABEL_PLACES = [(side * 7, rise) for rise in (0, 9, -9, 18, -18, 28, -28, 38, -
 
 
 def leaderboard_chart(results: Results) -> Chart:
+    """Each model's mean CPC with its 95% interval, with the diagonal and without it."""
     models = results.boards[True].index
     figure, both = panels(1, 2, 1.5 + 0.3 * len(models), sharex=True, sharey=True)
     for axes, diagonal in zip(both, RULES, strict=True):
@@ -48,6 +49,7 @@ def _draw_ranking(axes: Any, board: pd.DataFrame) -> None:
 
 
 def differences_chart(results: Results) -> Chart:
+    """The paired difference in CPC between every two models, shaded where it is significant."""
     cpc = by_area(results.scores)
     pairs = all_differences(cpc)
     unsure = ~((pairs["low"] > 0) | (pairs["high"] < 0))
@@ -68,6 +70,7 @@ def differences_chart(results: Results) -> Chart:
 
 
 def cost_chart(results: Results) -> Chart:
+    """Each model's CPC against its wall-clock seconds to fit and to predict."""
     board = results.boards[True]
     figure, both = panels(1, 2, 4.2, sharey=True)
     costs = {"fit_seconds": "Seconds to fit", "predict_seconds": f"Seconds to predict {results.tested}"}

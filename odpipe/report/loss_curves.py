@@ -23,7 +23,7 @@ def loss_curves_url(histories: Mapping[int, Sequence[Mapping[str, Any]]]) -> str
                 panel = axes.pop(0)
                 for seed, line in rows.groupby("seed"):
                     panel.plot(line["step"], line[column], marker=".", label=f"Seed {seed}")
-                panel.set(title=f"{title}: {stage}", xlabel="Step")
+                panel.set(title=f"{title}: {stage}" if stage else title, xlabel="Step")
         panel.legend()
         figure.savefig(picture := io.BytesIO(), format="png", dpi=80)
     return f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"

@@ -31,6 +31,7 @@ _NOT_DRAWN = ("60", "66", "69", "78")
 
 
 def national_charts(results: Results) -> list[Chart]:
+    """Two maps of the selected states' counties: their parts of the split, and the leader's CPC."""
     shapes = county_outlines(results.selection)
     return [_coverage_chart(results, shapes), _cpc_chart(results, shapes)]
 

@@ -16,6 +16,7 @@ from odpipe.report.glossary import spelled_out
 from odpipe.report.tables import Column, Table, tabulate
 from odpipe.tables.split import PARTS
 
+# The two ways to score, by whether the trips inside a zone count.
 RULES = {True: "Diagonal kept", False: "Diagonal zeroed"}
 PAPER_NOTE = (
     "The paper's figures are its authors' own (Table 2 of 'A Large-scale Benchmark Dataset for Commuting "
@@ -65,12 +66,13 @@ _BESIDE_PAPER = (
 
 
 def plural(count: int, one: str, many: str = "") -> str:
+    """A count with its noun, as in `1 seed` or `1,200 counties`. `many` defaults to `one` with an s."""
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 @dataclass(frozen=True)
 class Results:
-    """Reads the latest table under the selection's protocol, which must be that of `selection`."""
+    """The latest benchmark table under the selection's protocol. It must have been built for `selection`."""
 
     selection: Selection
 
@@ -80,39 +82,47 @@ class Results:
 
     @cached_property
     def scores(self) -> pd.DataFrame:
+        """A row for each model, seed, test area and diagonal rule."""
         return pd.read_parquet(self.folder / "scores.parquet")
 
     @cached_property
     def table(self) -> pd.DataFrame:
+        """The means: a row for each model and diagonal rule."""
         return pd.read_csv(self.folder / "table.csv", dtype={"model": "str"})
 
     @cached_property
     def boards(self) -> dict[bool, pd.DataFrame]:
+        """By whether the diagonal counts, the leaderboard: a row a model, the best CPC first."""
         return {diagonal: leaderboard(self.table, self.scores, diagonal=diagonal) for diagonal in RULES}
 
     @property
     def label(self) -> str:
-        """What must lead any text that quotes these scores."""
+        """The warning that must lead any text about synthetic scores. It is empty for real data."""
         return f"{SYNTHETIC} " if self.selection.settings.synthetic else ""
 
     @property
     def nouns(self) -> tuple[str, str]:
+        """What one area is called, and several, as in `("county", "counties")`."""
         return self.selection.settings.area_nouns
 
     @property
     def leader(self) -> str:
+        """The model with the best CPC, diagonal kept."""
         return str(self.boards[True].index[0])
 
     @property
     def tested(self) -> str:
+        """The test areas in words, as in `202 test counties`."""
         return plural(len(self.selection.ids("test")), *(f"test {noun}" for noun in self.nouns))
 
     @property
     def seeds(self) -> str:
+        """The seeds in words, as in `3 seeds`."""
         return plural(self.selection.settings.seeds, "seed")
 
     @property
     def scope(self) -> str:
+        """Sentences on the dataset, the split, the seeds, and whatever differs from the defaults."""
         counts = ", ".join(f"{len(self.selection.ids(part)):,} {part}" for part in PARTS)
         present = {county[:2] for county in self.selection.counties}
         states = [state.postal for state in self.selection.dataset.states if state.fips in present]
@@ -125,6 +135,7 @@ class Results:
 
     @property
     def headline(self) -> str:
+        """Sentences on the leader's CPC, and on whether its lead over the second model is significant."""
         board = self.boards[True]
         verb = "leads with" if len(board) > 1 else "has"
         score = f"a common part of commuters (CPC) of {board['cpc'].iloc[0]:.3f}"
@@ -140,6 +151,7 @@ class Results:
         return f"{lead}, and that lead is {verdict} (95% interval {interval})."
 
     def score_table(self, *, diagonal: bool) -> Table:
+        """Every metric of every model, under one diagonal rule."""
         large = len(large_areas(self.scores))
         caption = (
             f"Means over {self.tested} of the {self.selection.root.name} dataset "
@@ -149,6 +161,7 @@ class Results:
         return tabulate(self.boards[diagonal].reset_index(), _SCORES, RULES[diagonal], self.label + caption)
 
     def difference_table(self, *, diagonal: bool) -> Table:
+        """Each model's paired difference in CPC from the leader, under one diagonal rule."""
         board = self.boards[diagonal]
         caption = (
             f"Each model less {board.index[0]}, {self.nouns[0]} by {self.nouns[0]}, over {self.tested}. "
@@ -156,9 +169,10 @@ class Results:
         )
         wins = Column(f"{self.nouns[1].capitalize()} where it beats the leader", "wins", "{wins:.0%}")
         title = f"Paired differences, {RULES[diagonal].lower()}"
-        return tabulate(board[1:].reset_index(), [*_DIFFERENCES, wins], title, caption)
+        return tabulate(board[1:].reset_index(), [*_DIFFERENCES, wins], title, self.label + caption)
 
     def track_table(self) -> Table:
+        """Each model's CPC given population only, all features, or also the true row and column sums."""
         caption = (
             f"Mean CPC over {self.tested}, with the diagonal, by what a model is told. With both totals, its "
             "prediction is scaled by iterative proportional fitting (IPF) to the true row and column sums. "

@@ -38,16 +38,15 @@ def sections(results: Results) -> list[tuple[str, Iterator[Item]]]:
         if of_counties:
             yield from national.national_charts(results)
 
-    found: list[tuple[str, Iterator[Item]]] = [
+    return [
         ("Leaderboard", _leaderboard(results)),
         ("Models and metrics", iter([model_glossary(selection.models), METRICS])),
         ("Dataset", dataset()),
         ("Size and structure", groups()),
-        ("Cross-training", _cross_training(results)),
+        *([("Cross-training", _cross_training(results))] if of_counties else []),
         ("Maps", maps()),
-        ("Transfer", _transfer(selection.root)),
+        *([("Transfer", _transfer(selection.root))] if of_counties else []),
     ]
-    return [section for section in found if of_counties or section[0] not in ("Cross-training", "Transfer")]
 
 
 def _leaderboard(results: Results) -> Iterator[Item]:

@@ -1,10 +1,11 @@
-"""The tables that compare runs of the benchmark: equal effort, the paper's protocol, and the ladders.
+"""The tables that only the results page has: equal effort, the paper's protocol, the ablations, and cost.
 
-A table is left out if one of its runs has not been scored.
+A table is left out if one of its runs has not been scored on today's counties.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
+from typing import Any
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from odpipe.benchmark import studies
 from odpipe.benchmark.comparison import by_area, leaderboard, paired_difference
 from odpipe.benchmark.fits import fit_output
 from odpipe.benchmark.scores import scores_output
-from odpipe.benchmark.selection import Selection
+from odpipe.benchmark.selection import Fit, Selection
 from odpipe.benchmark.summary import PAPER, summarise
 from odpipe.benchmark.table import scores_of
 from odpipe.report.results import (
@@ -25,23 +26,22 @@ from odpipe.report.results import (
     PAPER_NOTE,
     RMSE,
     Results,
+    plural,
 )
 from odpipe.report.tables import Column, Table, tabulate
+from odpipe.storage.outputs import Output
 
 _ZEROED = Column("CPC, diagonal zeroed", "zeroed_cpc", "{zeroed_cpc:.3f}", "max")
 _SINGLE = "odnet, one member"
 
 
 def study_tables(results: Results) -> Iterator[Table]:
-    """`results` are those of the default protocol and schedule, which the others stand beside."""
+    """The tables that set other runs beside `results`, which are of the default protocol and schedule."""
     base = results.selection
-    long, single, paper = (
-        study(base)
-        for study in (studies.on_long_schedule, studies.single_odnet, studies.under_paper_protocol)
-    )
+    long, single = studies.on_long_schedule(base), studies.single_odnet(base)
     if _scored(long, single):
         yield _equal_effort(results, long, single)
-    if _scored(paper):
+    if _scored(paper := studies.under_paper_protocol(base)):
         yield _paper_protocol(results, paper)
     for model in studies.LADDER_MODELS:
         rungs = studies.ladder(base, model)
@@ -49,20 +49,48 @@ def study_tables(results: Results) -> Iterator[Table]:
             yield _ladder(results, model, rungs)
 
 
-def fit_cpu_seconds(selection: Selection) -> pd.Series:
-    """By model, the mean over its seeds."""
-    return pd.Series(
-        {
-            model: pd.Series(
-                [fit_output(selection, fit).details()["cpu_seconds"] for fit in selection.fits_of(model)]
-            ).mean()
-            for model in selection.models
-        }
+def cost_table(results: Results) -> Table:
+    """Each model's processor seconds, as means over its seeds, and every machine that fitted one of them."""
+    selection = results.selection
+    machines = _details(selection, fit_output).map(_machine)
+    costs = results.boards[True].assign(
+        fit=_cpu_seconds(selection, fit_output),
+        predict=_cpu_seconds(selection, scores_output),
+        hardware=machines.groupby(level=0).unique().map("; ".join),
     )
+    columns = [
+        MODEL,
+        Column("Seconds to fit", "fit", "{fit:,.1f}"),
+        Column("Seconds to predict", "predict", "{predict:,.2f}"),
+        Column("Hardware", "hardware", "{hardware}"),
+    ]
+    caption = (
+        f"Processor time of one fit on the default schedule, and of predicting all {results.tested}. "
+        f"Both are means over {results.seeds}."
+    )
+    return tabulate(costs.reset_index(), columns, "Cost", caption)
+
+
+def _details(selection: Selection, output_of: Callable[[Selection, Fit], Output]) -> pd.Series:
+    """The details of a receipt for each model and seed, indexed by the model."""
+    fits = [fit for model in selection.models for fit in selection.fits_of(model)]
+    return pd.Series([output_of(selection, fit).details() for fit in fits], [fit.model for fit in fits])
+
+
+def _cpu_seconds(selection: Selection, output_of: Callable[[Selection, Fit], Output]) -> pd.Series:
+    """By model, the mean over its seeds."""
+    return _details(selection, output_of).map(lambda details: details["cpu_seconds"]).groupby(level=0).mean()
+
+
+def _machine(details: dict[str, Any]) -> str:
+    name = str(details["hardware"])
+    return f"{name}, {plural(details['threads'], 'thread')}" if details["device"] == "cpu" else name
 
 
 def _scored(*selections: Selection) -> bool:
-    return all(scores_output(one, fit).receipt() for one in selections for fit in one.fits)
+    """Whether all were fitted and scored on today's data. They take hours, so older code may have done it."""
+    outputs = (of(one, fit) for one in selections for fit in one.fits for of in (fit_output, scores_output))
+    return all((found := output.receipt()) and found.recipe["inputs"] == output.inputs for output in outputs)
 
 
 def _board(scores: pd.DataFrame) -> pd.DataFrame:
@@ -74,7 +102,9 @@ def _board(scores: pd.DataFrame) -> pd.DataFrame:
 
 def _equal_effort(results: Results, long: Selection, single: Selection) -> Table:
     scores = pd.concat([scores_of(long, "test"), scores_of(single, "test").assign(model=_SINGLE)])
-    seconds = pd.concat([fit_cpu_seconds(long), fit_cpu_seconds(single).set_axis([_SINGLE])])
+    seconds = pd.concat(
+        [_cpu_seconds(long, fit_output), _cpu_seconds(single, fit_output).set_axis([_SINGLE])]
+    )
     board = _board(scores).assign(minutes=seconds / 60, default_cpc=results.boards[True]["cpc"])
     columns = [
         MODEL,

@@ -16,7 +16,11 @@ _LATEX_ESCAPES = str.maketrans(
 
 
 class Column(NamedTuple):
-    """`form` formats a row's fields. The cell is empty where the row lacks `key`."""
+    """How to show one column of a frame.
+
+    `form` is a format string over a row's fields, and the cell is empty where the field `key` is. `best` says
+    which extreme of `key` is marked.
+    """
 
     title: str
     key: str
@@ -25,22 +29,27 @@ class Column(NamedTuple):
 
 
 class Cell(NamedTuple):
+    """A cell's text, and whether it has the best value of its column."""
+
     text: str
     best: bool = False
 
 
 class Table(NamedTuple):
+    """A table whose values are already text."""
+
     title: str
     caption: str
     header: list[str]
     rows: list[list[Cell]]
 
     def markdown(self) -> str:
+        """A section with the title as its heading, and the best cells in bold."""
         rows = markdown_rows(self.header, self._texts(str, "**{}**"))
         return f"## {self.title}\n\n{textwrap.fill(self.caption, 110, break_on_hyphens=False)}\n\n{rows}"
 
     def latex(self) -> str:
-        """A float that needs the packages booktabs and graphicx."""
+        """A `table*` environment, which needs the packages booktabs and graphicx."""
         header, *body = [map(_latex, self.header), *self._texts(_latex, r"\textbf{{{}}}")]
         lines = [
             r"\begin{table*}",
@@ -63,7 +72,7 @@ class Table(NamedTuple):
 
 
 def tabulate(frame: pd.DataFrame, columns: Sequence[Column], title: str, caption: str) -> Table:
-    """Columns that `frame` lacks, or has no value in, are left out."""
+    """Format a row of `frame` as a row of the table. Columns that it lacks, or has empty, are left out."""
     shown = [column for column in columns if column.key in frame and frame[column.key].notna().any()]
     rows = [list(row) for row in zip(*(_cells(frame, column) for column in shown), strict=True)]
     return Table(title, caption, [column.title for column in shown], rows)
@@ -79,6 +88,7 @@ def _cells(frame: pd.DataFrame, column: Column) -> list[Cell]:
 
 
 def _typeset(text: str, value: object) -> str:
+    """Numbers get a true minus sign. Names keep their hyphens."""
     return text if isinstance(value, str) else text.replace("-", "−")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
@@ -12,15 +12,25 @@ from odpipe.report.charts import Chart, panels
 from odpipe.report.results import MODEL
 from odpipe.report.tables import Column, Table, tabulate
 
+
+class _Metric(NamedTuple):
+    """`spec` is the format specification of the value and of its standard deviation."""
+
+    title: str
+    key: str
+    spec: str
+    best: Literal["max", "min"]
+
+
 _CELLS = {"all": "all cells", "nonzero": "non-zero cells"}
 _FLOW_METRICS = (
-    Column("RMSE", "rmse", ".2f", "min"),
-    Column("SMAPE", "smape", ".3f", "min"),
-    Column("CPC", "cpc", ".3f", "max"),
+    _Metric("RMSE", "rmse", ".2f", "min"),
+    _Metric("SMAPE", "smape", ".3f", "min"),
+    _Metric("CPC", "cpc", ".3f", "max"),
 )
 _FEATURE_METRICS = (
-    Column("MSE", "mse", ".3f", "min"),
-    Column("Log-likelihood", "log_likelihood", ".3f", "max"),
+    _Metric("MSE", "mse", ".3f", "min"),
+    _Metric("Log-likelihood", "log_likelihood", ".3f", "max"),
 )
 _AMOUNTS = {"hidden_features": "Hidden features", "known_flows": "Known flows"}
 _SETTINGS = {
@@ -34,6 +44,7 @@ _MARKERS = "osD^vP<>"
 
 
 def transfer_items(root: Path) -> Iterator[str | Table | Chart]:
+    """The report's sentences, tables and charts for each CSV file in `root/transfer`."""
     presenters: dict[str, Callable[[pd.DataFrame], Iterable[str | Table | Chart]]] = {
         "table": lambda frame: _flow_tables(frame, "Flows (the paper's Table 1)"),
         "reconstruction": _reconstruction_tables,
@@ -58,10 +69,10 @@ def transfer_items(root: Path) -> Iterator[str | Table | Chart]:
             yield from presenters[path.stem](frame)
 
 
-def _with_spread(frame: pd.DataFrame, metric: Column, key: str, title: str) -> Column:
-    """`metric.form` is a format specification, for the value and for its spread."""
-    spread = f" ± {{{key}_std:{metric.form}}}" if frame[f"{key}_std"].notna().any() else ""
-    return Column(title, key, f"{{{key}:{metric.form}}}{spread}", metric.best)
+def _with_spread(frame: pd.DataFrame, metric: _Metric, key: str, title: str) -> Column:
+    """The column `key`, with its standard deviation over masks if there are several."""
+    spread = f" ± {{{key}_std:{metric.spec}}}" if frame[f"{key}_std"].notna().any() else ""
+    return Column(title, key, f"{{{key}:{metric.spec}}}{spread}", metric.best)
 
 
 def _flow_tables(frame: pd.DataFrame, title: str) -> Iterator[str | Table]:

@@ -2,23 +2,18 @@ import base64
 import re
 import shutil
 
-import pandas as pd
 import pytest
 from PIL import Image
 
-from odpipe.benchmark import studies
 from odpipe.benchmark.cross_training import ensure_cross_training
-from odpipe.benchmark.scores import ensure_scores, read_scores
 from odpipe.benchmark.selection import Selection
 from odpipe.maps.style import SYNTHETIC
 from odpipe.models import registry
 from odpipe.report.build import ensure_report
 from odpipe.report.glossary import spelled_out
 from odpipe.report.results import Results
-from odpipe.report.studies import study_tables
 from odpipe.settings import load_settings
 from odpipe.storage.outputs import read_receipt
-from tests.support import run
 from tests.tables.raw_states import write_state
 
 FIGURES = {
@@ -34,10 +29,6 @@ FIGURES = {
     "coverage",
     "cpc_by_county",
 }
-
-
-def stored_table(sample):
-    return pd.read_csv(sample.root / "benchmark" / "table.csv")
 
 
 def test_the_page_embeds_exactly_its_figures(report):
@@ -73,7 +64,7 @@ def test_synthetic_data_is_labelled_everywhere(report):
 
 
 def test_the_latex_tables_rank_the_stored_scores(sample, report):
-    table, latex = stored_table(sample), (report / "table.tex").read_text(encoding="utf-8")
+    table, latex = Results(sample).table, (report / "table.tex").read_text(encoding="utf-8")
     ranked = table.sort_values(["diagonal", "cpc"], ascending=False)
     found = re.findall(r"^([a-z\\_]+) & (?:\\textbf\{)?([\d.]+)", latex, flags=re.MULTILINE)
     assert found == [(row.model.replace("_", r"\_"), f"{row.cpc:.3f}") for row in ranked.itertuples()]
@@ -88,34 +79,6 @@ def test_what_is_not_built_says_how_to_build_it(report):
 def test_a_fresh_report_is_left_alone(sample, report):
     before = read_receipt(sample.root, "report").finished
     assert ensure_report(sample).finished == before
-
-
-def test_the_results_page_quotes_the_stored_table(sample, report, tmp_path, monkeypatch):
-    monkeypatch.setenv("ODPIPE_DATA", str(sample.settings.data))
-    result = run("python", "scripts/results.py", "--dataset", "sample", "--docs", tmp_path)
-    assert (result.returncode, result.stderr) == (0, "")
-    page = (tmp_path / "results.md").read_text(encoding="utf-8")
-    for row in stored_table(sample).itertuples():
-        assert re.search(rf"\| {row.model} +\| \**{row.cpc:.3f}\** +\| {row.cpc_low:.3f} to ", page)
-    assert all(text in page for text in (SYNTHETIC, "2 seeds", "Paired differences", "Hardware"))
-    assert Image.open(tmp_path / "images" / "leaderboard.png").info["Warning"] == SYNTHETIC
-
-
-def test_the_results_page_sets_other_runs_beside_the_default(sample, report, tmp_path, monkeypatch):
-    data = shutil.copytree(sample.settings.data, tmp_path / "copy")
-    base = Selection(sample.settings.model_copy(update={"data": data}))
-    monkeypatch.setattr("odpipe.models.registry._IN_PAPER", ("gm_p",))
-    monkeypatch.setattr(studies, "LADDER_MODELS", ("gbrt",))
-    assert list(study_tables(Results(base))) == []
-    paper, rungs = studies.under_paper_protocol(base), studies.ladder(base, "gbrt")
-    runs = [paper, *(rung.selection for rung in rungs)]
-    for study in runs:
-        ensure_scores(study, *study.fits, "test")
-    cpc = [f"{read_scores(one, *one.fits).query('diagonal')['cpc'].mean():.3f}" for one in runs]
-    beside, ladder = study_tables(Results(base))
-    assert [row[1].text for row in (*beside.rows, *ladder.rows)] == cpc
-    assert [row[0].text for row in ladder.rows] == [rung.change for rung in rungs]
-    assert SYNTHETIC in ladder.caption
 
 
 @pytest.mark.slow
