@@ -14,7 +14,11 @@ _COUNTY_DEGREES = np.array([0.42, 0.34])
 
 
 class Geography(NamedTuple):
-    """`centres_km` is flat, east and north. `urbanity` runs from 0, open country, to 1, a city's core."""
+    """The state's N tracts.
+
+    `centres_km` (N, 2) has their centroids on a plane, east and north. `urbanity` (N,) runs from 0 in open
+    country to 1 in a city's core.
+    """
 
     tracts: Tracts
     centres_km: Floats
@@ -22,7 +26,7 @@ class Geography(NamedTuple):
 
 
 def make_geography(rng: np.random.Generator, state_fips: str, columns: int, rows: int) -> Geography:
-    """Counties on a shaken grid, each with a seat around which its tracts crowd."""
+    """`columns` by `rows` counties: Voronoi cells of a jittered grid, with tracts crowding their seats."""
     grid = np.indices((columns, rows)).reshape(2, -1).T + rng.uniform(0.25, 0.75, (columns * rows, 2))
     seats = _SOUTH_WEST + grid * _COUNTY_DEGREES
     outline = shapely.box(*_SOUTH_WEST, *_SOUTH_WEST + np.array([columns, rows]) * _COUNTY_DEGREES)

@@ -27,16 +27,20 @@ from odpipe.states import State
 
 @dataclass(frozen=True)
 class Mirror:
+    """Writes a state's files of one year under `root`, where the downloader looks for their URLs."""
+
     root: Path
     state: State
     year: int
 
     def path(self, url: str) -> Path:
+        """Where the file of `url` belongs. Its folder is created."""
         path = self.root / relative_path(url)
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def write_boundaries(self, tracts: tiger.Tracts, cartographic: tiger.Tracts | None = None) -> None:
+        """The TIGER and the cartographic file. Without `cartographic`, both have the same polygons."""
         _write_shapefile(self.path(tiger.tiger_file(self.state, self.year).url), tracts)
         _write_shapefile(
             self.path(tiger.cartographic_file(self.state, self.year).url), cartographic or tracts
@@ -45,6 +49,7 @@ class Mirror:
     def write_lodes(
         self, flows: TractFlows, part: lodes.Part = "main", job_type: str = "JT00", jobs_per_row: int = 1
     ) -> None:
+        """An OD file and its checksum. A row between two blocks has at most `jobs_per_row` jobs."""
         path = self.path(url := lodes.od_url(self.state, self.year, job_type, part))
         digest, name = write_od(path, flows, jobs_per_row), path.name.removesuffix(".gz")
         own = lodes.version(self.year) == "LODES8"
@@ -56,14 +61,17 @@ class Mirror:
         checksums.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
     def write_crosswalk(self, tracts: tiger.Tracts) -> None:
+        """The crosswalk of every block that `write_lodes` can use."""
         block_column = lodes.BLOCK_COLUMNS[lodes.version(self.year)]
         write_crosswalk(self.path(lodes.crosswalk_url(self.state, self.year)), tracts, block_column)
 
     def write_osm(self, polygons: Shapes, counts: Integers, day: geofabrik.OsmDate | None = None) -> None:
+        """An extract with `counts` POIs by polygon and category, dated `day` or the next 1 January."""
         url = geofabrik.extract_url(self.state, day or date(self.year + 1, 1, 1))
         write_extract(self.path(url), polygons, counts)
 
     def write_acs(self, tracts: Sequence[str], cells: Mapping[str, Floats]) -> None:
+        """The Summary File in the year's layout. `cells` have a value a tract, and those left out are 0."""
         if self.year >= FIRST_TABLE_YEAR:
             self._write_acs_tables(tracts, cells)
             return
@@ -102,7 +110,7 @@ def _write_shapefile(path: Path, tracts: tiger.Tracts) -> None:
             crs="EPSG:4269",
             layer_options={"DBF_DATE_LAST_UPDATE": "2000-01-01"},
         )
-        # GDAL reports no failure of its last writes, so the file is read back.
+        # GDAL reports some failed writes as the errors suppressed above, and its last ones not at all.
         _, _, shapes, (_, stored_areas) = pyogrio.raw.read(shapefile)
         if all(shapes) and np.array_equal(stored_areas, areas):
             _write_zip(path, {part.name: part.read_bytes() for part in sorted(Path(folder).iterdir())})

@@ -13,22 +13,28 @@ _SCHOOLING = [1, 0.1, 0.1, 0.1, 0.1, 0.2, 0.2, 0.3, 0.8, 0.4, 1, 1.5, 2, 2, 2, 2
 
 
 class _Tables:
+    """Collects ACS cells, such as `B01001_003`, each with a value a tract."""
+
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
         self.cells: dict[str, Floats] = {}
 
     def put(self, table: str, first_line: int, *columns: Floats | Integers) -> None:
+        """Store `columns` as the consecutive lines of `table` that begin at `first_line`."""
         for line, values in enumerate(columns, first_line):
             self.cells[f"{table}_{line:03d}"] = np.asarray(values, dtype=float)
 
     def split(self, people: Integers, weights: list[float] | Floats, lean: Floats) -> Integers:
-        """A row a class. Where `lean` is positive, more people fall in the later classes."""
+        """Draw each tract's `people` into classes by `weights`: a row a class, and a column a tract.
+
+        Where `lean` is positive, more people fall in the later classes.
+        """
         odds = np.asarray(weights) * np.exp(np.outer(lean, np.linspace(-1, 1, len(weights))))
         return self.rng.multinomial(people, odds / odds.sum(axis=1, keepdims=True)).T
 
 
 def make_acs_cells(rng: np.random.Generator, population: Integers, urbanity: Floats) -> dict[str, Floats]:
-    """NaN stands for an estimate that the Bureau could not compute."""
+    """The ACS cells that the features need, with a value a tract. NaN is an estimate that is missing."""
     tables = _Tables(rng)
     wealth = rng.normal(0.4 * urbanity - 0.2, 0.35)
     males = rng.binomial(population, 0.49)

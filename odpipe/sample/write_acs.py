@@ -22,6 +22,7 @@ SEQUENCES = {
 
 
 def lookup_text() -> str:
+    """The national lookup, which says in which sequence and column each table starts."""
     lines = ["File ID,Table ID,Sequence Number,Line Number,Start Position,Total Cells in Table"]
     for number, tables in SEQUENCES.items():
         position = _FIRST_POSITION
@@ -32,6 +33,7 @@ def lookup_text() -> str:
 
 
 def geography_text(postal: str, tracts: Sequence[str]) -> str:
+    """A state's geography file, which gives each tract its record number."""
     lines = []
     for record, tract in enumerate(tracts, 1):
         known = {0: "ACSSF", 1: postal, GEOGRAPHY_LEVEL: TRACT_LEVEL, GEOGRAPHY_RECORD: f"{record:07d}"}
@@ -41,6 +43,7 @@ def geography_text(postal: str, tracts: Sequence[str]) -> str:
 
 
 def sequence_text(postal: str, year: int, number: int, cells: Mapping[str, Floats]) -> str:
+    """The estimates of the sequence `number`, with a line for each record of the geography file."""
     names = [f"{table}_{line:03d}" for table in SEQUENCES[number] for line in range(1, _size(table) + 1)]
     rows = enumerate(_rows(names, cells, "."), 1)
     start = f"ACSSF,{year}e5,{postal.lower()},000,{number:04d}"
@@ -48,10 +51,12 @@ def sequence_text(postal: str, year: int, number: int, cells: Mapping[str, Float
 
 
 def table_header(table: str) -> str:
+    """The first line of a table's file, in the layout from 2021."""
     return "|".join(["GEO_ID", *(cell.replace("_", "_E") for cell in TABLES[table])]) + "\n"
 
 
 def table_text(table: str, tracts: Sequence[str], cells: Mapping[str, Floats]) -> str:
+    """The lines of `tracts` in a table's file, in the layout from 2021."""
     rows = zip(tracts, _rows(TABLES[table], cells, "-666666666"), strict=True)
     return "".join(f"1400000US{tract}|{'|'.join(row)}\n" for tract, row in rows)
 

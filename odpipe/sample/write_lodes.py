@@ -22,7 +22,7 @@ _HEADER = b"w_geocode,h_geocode,S000,SA01,SA02,SA03,SE01,SE02,SE03,SI01,SI02,SI0
 
 
 class TractFlows(NamedTuple):
-    """A row a pair of tracts, whose ids are numbers here."""
+    """Three arrays with an entry a pair of tracts. The tracts' ids are numbers here."""
 
     home: Integers
     work: Integers
@@ -30,7 +30,10 @@ class TractFlows(NamedTuple):
 
 
 def write_od(path: Path, flows: TractFlows, jobs_per_row: int = 1, compression: int = 1) -> str:
-    """Spread the jobs over blocks, and return the digest that LODES would list for the file."""
+    """Write a gzipped OD file, and return the SHA-256 that LODES would list for it.
+
+    Each pair's jobs are spread over rows of at most `jobs_per_row`, between random blocks of its two tracts.
+    """
     rng = np.random.default_rng(0)
     rows = -(-flows.jobs // jobs_per_row)
     jobs = np.full(rows.sum(), jobs_per_row)

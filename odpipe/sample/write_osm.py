@@ -20,7 +20,7 @@ _EVERY_NTH_IS_A_WAY = 4
 
 
 def write_extract(path: Path, polygons: Shapes, counts: Integers) -> None:
-    """Each POI is a node or a small closed way, at a point inside its polygon."""
+    """Write `counts` POIs by polygon and category, each as a node or a small closed way in its polygon."""
     write_pbf(path, _objects(polygons, counts))
 
 

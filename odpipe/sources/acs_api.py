@@ -25,9 +25,11 @@ class AcsApi:
     key: str = field(repr=False)
 
     def remotes(self) -> list[Remote]:
+        """A request for each chunk of cells."""
         return [Remote(self._url(cells), partial(self._check, cells), key=self.key) for cells in _CHUNKS]
 
     def estimates(self, paths: Sequence[Path]) -> list[Estimates]:
+        """Read the kept answers, which are in the order of `remotes`."""
         return [read_answer(path, cells) for path, cells in zip(paths, _CHUNKS, strict=True)]
 
     def _url(self, cells: Sequence[str]) -> str:

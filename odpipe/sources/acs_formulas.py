@@ -13,7 +13,7 @@ from odpipe.features import AGE_BANDS, DEMOGRAPHICS
 
 
 class Formula(NamedTuple):
-    """A sum of cells, perhaps over another. A feature in percent is 100 times that."""
+    """The sum of the cells `above`, divided by that of those `below` if any. A percent is 100 times that."""
 
     above: tuple[str, ...]
     below: tuple[str, ...] = ()

@@ -33,7 +33,7 @@ Layout = dict[int, dict[str, int]]
 
 @dataclass(frozen=True)
 class TableFiles:
-    """From 2021: a national file a table."""
+    """The Summary File from 2021, which has one national file for each table."""
 
     state: State
     year: int
@@ -45,6 +45,7 @@ class TableFiles:
         return [Remote(self.url(table), partial(_check_table, table), advice=_ADVICE) for table in TABLES]
 
     def estimates(self, paths: Sequence[Path]) -> list[Estimates]:
+        """The state's rows of the kept files, which are in the order of `remotes`."""
         return [self.read_table(table, path) for table, path in zip(TABLES, paths, strict=True)]
 
     def read_table(self, table: str, path: Path) -> Estimates:
@@ -72,7 +73,11 @@ def _read_table(table: str, path: Path, state_fips: str) -> Estimates:
 
 @dataclass(frozen=True)
 class SequenceFiles:
-    """Until 2020: for each state, a list of places and numbered files that a national lookup explains."""
+    """The Summary File until 2020.
+
+    Each state has a geography file that lists its tracts, and numbered files of estimates, the sequences. A
+    national lookup says where each table lies in them.
+    """
 
     state: State
     year: int
@@ -96,7 +101,7 @@ class SequenceFiles:
         return f"{_BASE}/{self.year}/data/5_year_by_state/{self._name}_Tracts_Block_Groups_Only.zip"
 
     def remotes(self) -> list[Remote]:
-        """The sequences are among them only once the lookup is kept."""
+        """The lookup, the geography file and, once the lookup is kept, the sequences that it names."""
         lookup = self.downloader.cached(self.lookup.url)
         layout = _layout_of(lookup.path, lookup.sha256) if lookup and lookup.is_intact(reread=True) else {}
         checks: dict[str, Check] = {self.geography_url: _read_geography}
@@ -111,6 +116,7 @@ class SequenceFiles:
         ]
 
     def estimates(self, paths: Sequence[Path]) -> list[Estimates]:
+        """The tracts' rows of the kept files, which are in the order of `remotes`."""
         lookup, geography, *sequences = paths
         tract_of = _read_geography(geography)
         return [

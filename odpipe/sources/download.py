@@ -65,7 +65,10 @@ class Remote:
 
 @dataclass(frozen=True)
 class Downloader:
-    """With `mirror`, a folder or base URL, `https://HOST/PATH` is read from `MIRROR/HOST/PATH` alone."""
+    """Fetches files, and keeps them under `root`.
+
+    With `mirror`, a folder or base URL, `https://HOST/PATH` is read from `MIRROR/HOST/PATH` alone.
+    """
 
     root: Path
     mirror: str | None = field(default=None, repr=False)
@@ -73,14 +76,16 @@ class Downloader:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
+        """The downloader of a store's `raw/` folder, with the mirror and the pace of `settings`."""
         patience = Patience(interval_s=settings.request_interval, wait_s=settings.retry_wait)
         return cls(settings.raw_dir, settings.mirror, patience)
 
     def with_patience(self, **changes: Any) -> Self:
+        """A copy in which these fields of `Patience` differ."""
         return replace(self, patience=replace(self.patience, **changes))
 
     def http(self, key: str | None = None) -> Http:
-        """The user and password in the mirror's URL reach its server and nothing else."""
+        """A client for requests whose answers are not kept. It sends the mirror's login, and `key`."""
         login = split_mirror(self.mirror or "")[1]
         return Http(self.route, self.patience, self.root, bool(self.mirror), key, login)
 

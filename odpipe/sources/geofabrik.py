@@ -31,7 +31,7 @@ def extract_url(state: State, day: OsmDate) -> str:
 
 
 def extract_file(downloader: Downloader, state: State, day: OsmDate) -> Remote:
-    """Geofabrik keeps most dated files for only a week or some months."""
+    """A state's extract. Geofabrik withdraws most dated files after a week or some months."""
     new, old = extract_urls(state, day)
     return Remote(
         old if downloader.kept(old) else new,

@@ -135,6 +135,8 @@ class Http:
         return self.persist(url, attempt)
 
     def post(self, url: str, form: Mapping[str, str]) -> bytes:
+        """Send a form, and return the whole answer."""
+
         def attempt() -> bytes:
             with self.request("POST", url, {"Accept-Encoding": "gzip"}, form) as response:
                 return _body(response, url)
@@ -173,7 +175,7 @@ class Http:
     def request(
         self, method: str, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None = None
     ) -> requests.Response:
-        """One try, inside `persist`."""
+        """Make one try, inside `persist`. It follows redirects, and raises for an answer that is an error."""
         address = self.route(url)
         pace = self._pace(address)
         for _ in range(_MAX_REDIRECTS + 1):

@@ -37,7 +37,7 @@ def version(year: int) -> str:
 
 
 def od_url(state: State, year: int, job_type: str, part: Part = "main", blocks_of: int | None = None) -> str:
-    """The file is on the blocks of the year `blocks_of`, which is `year` unless it is given."""
+    """An OD file's address. It is on the blocks of the year `blocks_of`, which defaults to `year`."""
     return f"{_folder(state, blocks_of or year)}/od/{state.postal.lower()}_od_{part}_{job_type}_{year}.csv.gz"
 
 
@@ -59,7 +59,7 @@ def own_checksum_url(url: str) -> str:
 def od_file(
     downloader: Downloader, state: State, year: int, job_type: str, part: Part, blocks_of: int | None = None
 ) -> Remote:
-    """Some states lack some years: the file is then absent, or has only its header."""
+    """A state's OD file. Where LODES lacks the year, it is absent or has only its header."""
     url, checksums = od_url(state, year, job_type, part, blocks_of), checksums_url(state, blocks_of or year)
     return Remote(url, partial(_check_od, downloader, url, checksums), optional=True)
 

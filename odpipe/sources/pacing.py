@@ -37,9 +37,11 @@ class Backoff:
     first_wait_s: float
 
     def remaining_s(self) -> float:
+        """The seconds until the next request may go."""
         return max(0, self._read().until - time.time())
 
     def reason(self) -> str:
+        """What the last refusal said."""
         return self._read().reason
 
     def refused_within(self, seconds: float) -> bool:

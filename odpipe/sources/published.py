@@ -28,7 +28,7 @@ _MEMBER = re.compile(r"[^/]+/(?:data|assets/Boundaries_Regions_within_Areas)/(\d
 
 
 class County(NamedTuple):
-    """Rows follow ascending GEOID. A table that the archive lacks is None."""
+    """One county's arrays, in ascending order of GEOID. A table that the archive lacks is None."""
 
     zones: list[str]
     polygons: Shapes
@@ -45,7 +45,7 @@ def check_archive(path: Path) -> None:
 
 
 class Archive:
-    """`dis.npy` is wrong in Alaska and Hawaii, so it and `adj.npy` are never read."""
+    """The open archive. `dis.npy` is wrong in Alaska and Hawaii, so it and `adj.npy` are never read."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
@@ -58,6 +58,7 @@ class Archive:
         return sorted(county for county in self._members if county.startswith(state_fips))
 
     def read(self, county: str) -> County:
+        """A county's boundaries and tables, with NaN where the archive's 0 means unknown."""
         zones, polygons, land_area_m2 = self._boundaries(county)
         size = len(zones)
         demographics = self._array(county, "demos.npy", (size, len(DEMOGRAPHIC_NAMES)))

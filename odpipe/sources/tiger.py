@@ -20,7 +20,7 @@ _BASE = "https://www2.census.gov/geo/tiger"
 
 
 class Tracts(NamedTuple):
-    """In ascending order of id. NAD83 is read as WGS 84, from which it differs by a metre or two."""
+    """Tracts in ascending order of id. NAD83 is read as WGS 84, from which it differs by a metre or two."""
 
     ids: list[str]
     polygons: Shapes

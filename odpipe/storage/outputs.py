@@ -77,6 +77,7 @@ class Receipt:
 
     @property
     def size(self) -> int:
+        """The bytes in all its files."""
         return sum(record.size for record in self.files.values())
 
 
@@ -108,6 +109,7 @@ class Output:
 
     @property
     def recipe(self) -> Recipe:
+        """What a build would depend on now. The output is fresh only if its receipt has the same."""
         return {"code": code_digest(*self.code), "inputs": dict(self.inputs), "settings": dict(self.settings)}
 
     def receipt(self) -> Receipt | None:

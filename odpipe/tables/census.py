@@ -29,13 +29,18 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class CensusDataset:
-    """Planning does not wait for a blocked file (`waits_for_file`), since every state waits for the plan."""
+    """The county tables of the selected states, from their raw files.
+
+    Without `waits_for_file`, a file that the server blocks is an error at once. Planning uses that, since
+    every state waits for the plan.
+    """
 
     settings: Settings
     waits_for_file: bool = True
 
     @property
     def available(self) -> Sequence[State]:
+        """The states that can be selected."""
         return STATES
 
     @property
@@ -44,6 +49,7 @@ class CensusDataset:
 
     @cached_property
     def states(self) -> tuple[State, ...]:
+        """Those of ODPIPE_STATES, or else New England, the built ones, and those that settings name."""
         settings, queried = self.settings, self.settings.poi_source == "overpass"
         counties = {
             "ODPIPE_AREAS": [county for area in self.areas.values() for county in area],
@@ -75,6 +81,7 @@ class CensusDataset:
             self.downloader.get(cbsa.list_file(self.known_year() or self.find_year()))
 
     def built_states(self) -> list[State]:
+        """The states that have zones in the store, fresh or not."""
         root = self.settings.dataset_dir
         return [state for state in self.available if read_receipt(root, output_name("zones", state.fips))]
 
@@ -139,12 +146,13 @@ class CensusDataset:
         self.find_areas()
 
     def tables(self, state: State) -> StateTables:
-        """Contacts nothing once the year is known."""
+        """One state's tables. This contacts nothing once the year is known."""
         year = self.known_year() or self.find_year()
         settings = self.settings.model_copy(update={"areas": self.areas})
         return StateTables(StateFiles(settings, self.downloader, state, year), settings.dataset_dir)
 
     def named_areas(self) -> list[NamedArea]:
+        """The areas of ODPIPE_AREAS whose counties are known."""
         return [
             NamedArea(
                 name, counties, [self.tables(state) for state in self._states_of(counties, "ODPIPE_AREAS")]
@@ -176,6 +184,7 @@ class CensusDataset:
         return known
 
     def known_year(self) -> int | None:
+        """The year to build, or None if it is `latest` and LODES has not been asked yet."""
         if self.settings.year != "latest":
             return self.settings.year
         return read_json(self._year_note, int)

@@ -19,7 +19,7 @@ MAX_UNMATCHED_SHARE = 0.001
 
 
 class CheckError(StoreError):
-    """Tables broke a rule. If they were being built, they did not replace the earlier ones."""
+    """Tables broke a rule. They did not replace the earlier ones."""
 
     def __init__(self, check: CheckName, message: str) -> None:
         super().__init__(message)

@@ -63,6 +63,7 @@ class NamedArea:
             )
 
     def build(self) -> Receipt:
+        """Bring the tables of the area's states up to date, and then its own."""
         self.check()
         for state in self.states:
             state.build()

@@ -39,6 +39,7 @@ class StateFiles:
 
     @property
     def acs(self) -> AcsApi | SequenceFiles | TableFiles:
+        """The route to the ACS: the API if there is a key and no mirror, or else the year's Summary File."""
         key = self.settings.census_api_key.get_secret_value().strip() if self.settings.census_api_key else ""
         if key and not self.downloader.mirror:
             return AcsApi(self.state, self.year, key)
@@ -54,6 +55,7 @@ class StateFiles:
         return ["tiger", "cartographic", "crosswalk", "lodes", *aux, "acs", "osm"]
 
     def remotes(self, source: Source) -> list[Remote]:
+        """The files of a source. Overpass has none, since its answers are not downloads."""
         state, year = self.state, self.year
         match source:
             case "tiger":
@@ -108,6 +110,7 @@ class StateFiles:
         return [path for path in self.paths(source) if lodes.has_rows(path)]
 
     def tract_ids(self) -> list[str]:
+        """The ids of all the state's tracts, ascending. This fetches the TIGER file if need be."""
         return tiger.read_ids(*self.paths("tiger"))
 
     def zones_by_county(self) -> dict[str, list[str]]:
@@ -115,6 +118,7 @@ class StateFiles:
         return {county: tracts[rows] for county, rows in tiger.county_rows(tracts).items()}
 
     def overpass_counties(self) -> list[str]:
+        """The counties to ask Overpass about. Refuses unknown counties, and too many."""
         counties = list(self.zones_by_county())
         if chosen := self.settings.overpass_counties:
             if unknown := {county for county in chosen if county[:2] == self.state.fips} - set(counties):

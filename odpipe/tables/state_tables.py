@@ -78,6 +78,7 @@ class StateTables:
                 _ensure_together([(self.output(n), partial(self._write, n, _MAKERS[n])) for n in stale])
 
     def failure(self, name: TableName) -> Failure | None:
+        """The check that stopped the last build of this table, unless its sources or code changed since."""
         return failure_of(self.root, output_name(name, self.files.state.fips), partial(self.output, name))
 
     def provenance(self, name: TableName, reads: Sequence[Source] = ()) -> dict[str, Any]:
