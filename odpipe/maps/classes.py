@@ -34,7 +34,8 @@ def width_classes(flows: Floats) -> Classes:
     low, high = np.abs(flows).min(), np.abs(flows).max()
     steps = _rounded(np.geomspace(low, high, len(LINE_WIDTHS) + 1)[1:-1], 1)
     breaks = [step for step in steps if low < step < high]
-    widths = LINE_WIDTHS[(len(LINE_WIDTHS) - len(breaks) - 1) // 2 :][: len(breaks) + 1]
+    # With only one or two classes, the thinnest width is left out, so that the map is not all hairlines.
+    widths = LINE_WIDTHS[int(len(breaks) < 2) :][: len(breaks) + 1]
     return Classes(breaks, widths, _ranges([low, *breaks, high]))
 
 

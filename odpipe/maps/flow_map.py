@@ -210,7 +210,9 @@ class FlowMap:
         if len(self.ids) < _FEWEST_ZONES_TO_CROP or not self.outflow.any():
             return self.ground.bounds
         whole = np.asarray(shapely.total_bounds(self.ground.shapes[self.has_commuters]))
-        weights = self.inflow + self.outflow
+        # A scenario's change counts as much as all its commuters, so that a site on the fringe stays in view.
+        sizes = (np.abs(one.inflow) + np.abs(one.outflow) for one in (self, self.shown))
+        weights = sum(size / (size.sum() or 1) for size in sizes)
         low, high = np.quantile(self.ground.centres, [0.02, 0.98], 0, weights=weights, method="inverted_cdf")
         margin = 0.1 * (high - low).max()
         core = np.r_[np.maximum(low - margin, whole[:2]), np.minimum(high + margin, whole[2:])]

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from scipy import sparse
 
 from odpipe.geometry import WGS84
 from odpipe.io.zones import read_zones
@@ -33,11 +36,14 @@ def test_fractions_inside_zones_leave_no_trips_between_them():
     assert points_map(np.linspace(0, 1, 200), np.zeros(200), flows).between == 0
 
 
-def test_the_map_opens_on_the_busy_part():
+def test_the_map_opens_on_the_busy_part_and_on_what_a_plan_changes():
     lon = np.r_[np.tile(np.linspace(0, 0.1, 11), 11), 3]
     lat = np.r_[np.repeat(np.linspace(0, 0.1, 11), 11), 3]
-    west, _, east, _ = points_map(lon, lat, np.eye(len(lon))).focus()
+    today = points_map(lon, lat, np.eye(len(lon)))
+    west, _, east, _ = today.focus()
     assert 11 < east - west < 15
+    plan = replace(today, flows=sparse.csr_array(np.diag([1.0] * 121 + [2])), base=today.flows)
+    assert plan.focus()[2] > plan.ground.centres[-1, 0]
 
 
 def test_the_frame_the_title_and_the_labels_leave_out_zones_without_commuters(tmp_path):

@@ -13,12 +13,13 @@ const shafts = L.featureGroup().addTo(map);
 const heads = L.featureGroup().addTo(map);
 
 // Round steps of about equal ratio. A line has its class's width, so the key is exact.
+// The rule is that of `width_classes` in classes.py.
 function widthClasses(sizes) {
   const widths = data.arrows.widths.map((width) => (ON_PHONE ? 0.7 * width : width));
   const [low, high] = [Math.min(...sizes), Math.max(...sizes)];
   const steps = widths.slice(1).map((_, i) => Number((low * (high / low) ** ((i + 1) / widths.length)).toPrecision(1)));
   const ends = [low, ...new Set(steps.filter((step) => low < step && step < high)), high];
-  const skipped = Math.floor((widths.length - ends.length + 1) / 2);
+  const skipped = ends.length <= 3 ? 1 : 0;
   return ends.slice(1).map((to, i) => ({ from: ends[i], to, width: widths[skipped + i] }));
 }
 
