@@ -36,7 +36,7 @@ def stored_names(settings: Settings, area: str) -> Names:
         from odpipe.tables.places import PlacesDataset
 
         if place := PlacesDataset(settings).places.get(area):
-            return user_names(read_zones(place.zones_file), None)
+            return user_names(read_zones(place.zones_file, options=()), None)
     return Names(zones["zone"].to_pylist(), Ground.of(shapely.from_wkb(zones["geometry"].to_numpy())))
 
 
