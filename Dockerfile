@@ -1,5 +1,5 @@
 # One image for every odpipe service, because a task names its code and its files by path.
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 
 # LightGBM needs libgomp1, and pyosmium libexpat1.
 RUN apt-get update \

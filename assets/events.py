@@ -100,7 +100,7 @@ class Graph:
         return state
 
 
-def metadata_of(product: "Product", *, built: bool = True) -> dict[str, Any]:
+def metadata_of(product: Product, *, built: bool = True) -> dict[str, Any]:
     """The metadata of a product's event. Its `folder` and `settings` let later reports find the product."""
     from odpipe.pipeline.product import Markdown
 
@@ -169,7 +169,7 @@ class _Reporter:
             text = "\n\n".join(broken) or "It holds in every state that is built."
             yield dg.AssetCheckEvaluation(dg.AssetKey(asset.name), check, not broken, description=text)
 
-    def _find(self, asset: Asset, key: str, shown: LatestEvent | None) -> "tuple[Product, Status]":
+    def _find(self, asset: Asset, key: str, shown: LatestEvent | None) -> tuple[Product, Status]:
         """The product and its status, under the first settings for which it is built, or else stale.
 
         Those are the run's, then the ones in its latest event, and then the environment's.
@@ -189,7 +189,7 @@ class _Reporter:
             found.append((product, status))
         return next((one for one in found if one[1].freshness == "stale"), found[0])
 
-    def _product(self, asset: Asset, key: str, settings: Settings) -> "Product":
+    def _product(self, asset: Asset, key: str, settings: Settings) -> Product:
         from odpipe.benchmark.selection import Selection
         from odpipe.pipeline.planner import PRODUCTS
 

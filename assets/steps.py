@@ -25,7 +25,7 @@ _CHANGED_BY = {"fit": ["trained_models"], "cross_train": [], "transfer": ["causa
 
 
 @contextmanager
-def open_product(context: dg.OpExecutionContext, asset: str) -> "Iterator[Product]":
+def open_product(context: dg.OpExecutionContext, asset: str) -> Iterator[Product]:
     """The asset's product under the run's settings. An `OdpipeError` fails the step with its one line."""
     from odpipe.benchmark.selection import Selection
     from odpipe.pipeline.planner import PRODUCTS

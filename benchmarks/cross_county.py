@@ -30,7 +30,7 @@ COPY (
 """
 
 
-def california(folder: Path) -> "CrossCounty":
+def california(folder: Path) -> CrossCounty:
     from odpipe.settings import load_settings
     from odpipe.tables.cross_county import CrossCounty
     from odpipe.tables.datasets import open_census

@@ -46,7 +46,7 @@ def peer(folder: Path, format: str) -> None:
             "flow > 0"
         )
         columns = (flows[name].tolist() for name in flows)
-        rows = map('<tazRelation from="{}" to="{}" count="{}"/>\n'.format, *columns)
+        rows = map('<tazRelation from="{}" to="{}" count="{}"/>\n'.format, *columns, strict=True)
         path.write_text(f'<data><interval begin="0" end="3600">{"".join(rows)}</interval></data>')
         return
     matrix = flows.pivot(index="origin", columns="destination", values="flow").fillna(0)

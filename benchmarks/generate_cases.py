@@ -45,12 +45,12 @@ class Case(NamedTuple):
     @classmethod
     def of(
         cls, zones: pd.DataFrame, truth: Floats, diagonal: bool = True, counts: Counts | None = None
-    ) -> "Case":
+    ) -> Case:
         """Add the sums of `truth` to `zones`."""
         assert zones["zone"].is_monotonic_increasing
         return cls(zones.assign(sent=truth.sum(axis=1), received=truth.sum(axis=0)), truth, diagonal, counts)
 
-    def population_only(self) -> "Case":
+    def population_only(self) -> Case:
         """Without any other feature."""
         return self._replace(zones=self.zones.drop(columns=list(FEATURE_NAMES[1:]), errors="ignore"))
 

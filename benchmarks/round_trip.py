@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 YEAR = 2015
 
 
-def originals(state: State) -> Iterator["Area"]:
+def originals(state: State) -> Iterator[Area]:
     """The published counties with flows, and those with recoded tracts, which get synthetic ones."""
     import numpy as np
 
@@ -49,7 +49,7 @@ def originals(state: State) -> Iterator["Area"]:
         yield area
 
 
-def poi_counts(area: "Area") -> Any:
+def poi_counts(area: Area) -> Any:
     import numpy as np
 
     return np.nan_to_num(area.features[:, -len(POI_NAMES) :]).astype(int)

@@ -90,7 +90,7 @@ class Area:
             jobs=None if self.jobs is None else self.jobs[index],
         )
 
-    def to_pyg(self) -> "Data":
+    def to_pyg(self) -> Data:
         """The area as a PyTorch Geometric graph, which its `DataLoader` can batch. Numbers are float32.
 
         Nodes have `x` (N, 131), the features with 0 for unknown; `x_known`; `pos` (N, 2), longitude and
@@ -117,14 +117,14 @@ class Area:
             zones=list(self.zones),
         )
 
-    def zone_table(self) -> "pd.DataFrame":
+    def zone_table(self) -> pd.DataFrame:
         """A row a zone: `zone`, `lon`, `lat`, `land_area_m2` and the features."""
         import pandas as pd
 
         places = {"zone": self.zones, "lon": self.lon, "lat": self.lat, "land_area_m2": self.land_area_m2}
         return pd.DataFrame(places | dict(zip(FEATURE_NAMES, self.features.T, strict=True)))
 
-    def flow_table(self) -> "pd.DataFrame":
+    def flow_table(self) -> pd.DataFrame:
         """A row a non-zero pair: `origin`, `destination`, `flow`."""
         import pandas as pd
 

@@ -74,7 +74,7 @@ def _locate_in_tiles(shape: Shapes) -> Places:
     pieces = shapely.intersection(valid_polygons(shape), tiles)
     # A corner at every degree keeps the pieces' edges together, whichever projection each one gets.
     lon, lat, area_m2 = locate(shapely.segmentize(pieces[shapely.area(pieces) > 0], 1))
-    return _place_above(area_m2 @ _earth_centred_m(lon, lat), area_m2.sum())
+    return _place_above(area_m2 @ _earth_centred_m(lon, lat), float(area_m2.sum()))
 
 
 def _place_above(point: Floats, area_m2: float) -> Places:

@@ -122,7 +122,7 @@ def _read_matrix(path: Path, area: Area, columns: Columns) -> Floats:
         return listed
     try:
         matrix: Floats = np.load(path, allow_pickle=False).astype(np.float64)
-    except (OSError, ValueError, EOFError, AttributeError):
+    except OSError, ValueError, EOFError, AttributeError:
         unreadable(path, "it is no matrix of numbers. Write it with numpy.save")
     if problem := matrix_problem(matrix, area):
         raise InputError(f"{path} holds {problem}.")

@@ -77,7 +77,7 @@ def _separate_areas(origin: Integers, destination: Integers, size: int) -> Integ
 def _matrices(truth: object, prediction: object) -> tuple[Floats, Floats]:
     try:
         first, second = np.asarray(truth, dtype=np.float64), np.asarray(prediction, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("Give two square matrices of numbers, or two flow tables.") from None
     if first.shape != second.shape or first.ndim != 2 or not 0 < first.shape[0] == first.shape[1]:
         raise InputError(f"Give two square matrices of one size, not {first.shape} and {second.shape}.")

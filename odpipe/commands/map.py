@@ -64,7 +64,7 @@ def map_flows(
     print(f"Wrote {output}: {flow_map.summary}")
 
 
-def _writer(output: Path, tiles: str | None) -> Callable[["FlowMap", Path], None]:
+def _writer(output: Path, tiles: str | None) -> Callable[[FlowMap, Path], None]:
     if output.suffix.lower() in (".html", ".htm"):
         from odpipe.maps.base_map import OPENSTREETMAP, BaseMap
         from odpipe.maps.page import write_page

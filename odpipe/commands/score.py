@@ -58,7 +58,7 @@ def score(
         print(f"{key:<12} {shown}")
 
 
-def _print_ranking(table: "pd.DataFrame", *, as_json: bool) -> None:
+def _print_ranking(table: pd.DataFrame, *, as_json: bool) -> None:
     from odpipe.benchmark.summary import table_markdown
 
     if as_json:

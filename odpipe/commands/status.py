@@ -31,7 +31,7 @@ def status(
         _show_outputs(settings, variables=f"ODPIPE_DATASET={settings.dataset} " if dataset else "")
 
 
-def _show_outputs(settings: "Settings", variables: str) -> None:
+def _show_outputs(settings: Settings, variables: str) -> None:
     """`variables` go before each command that it advises, so that those build the dataset that it shows."""
     from rich.console import Console
     from rich.table import Table
@@ -60,7 +60,7 @@ def _show_outputs(settings: "Settings", variables: str) -> None:
         print(f"To build the {CROSS_COUNTY}: {variables}{command}")
 
 
-def _show_sources(settings: "Settings") -> None:
+def _show_sources(settings: Settings) -> None:
     from odpipe.logins import without_login
     from odpipe.pipeline.source_status import ask_sources
 

@@ -24,7 +24,7 @@ def gpu_count() -> int:
     """The visible GPUs. It asks the driver, so that planning a run need not import torch."""
     try:
         listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=60).stdout
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return 0
     count = sum(line.startswith("GPU ") for line in listing.splitlines())
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:

@@ -13,7 +13,7 @@ _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 def cores() -> int:
     """The cores that this process may use, within its container's quota."""
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = os.process_cpu_count() or 1
     with suppress(OSError, ValueError):  # No cgroup, or a quota of "max".
         quota, period = map(int, _CPU_QUOTA.read_text().split())
         count = min(count, max(1, quota // period))

@@ -53,4 +53,5 @@ class Ceilings:
         """The mean of a count that is known to be below its ceiling."""
         nearby = np.clip(mean, ceiling * np.exp(_EXCESS[0]), ceiling * np.exp(_EXCESS[-1]))
         share = self._look_up(self._share_kept, np.log(nearby), ceiling)[0]
-        return np.where(ceiling > 1, np.minimum(mean, nearby) * share, 0)
+        flows: Floats = np.where(ceiling > 1, np.minimum(mean, nearby) * share, 0)
+        return flows

@@ -35,18 +35,18 @@ class Constraints(NamedTuple):
         mean = None if given.mean_cost is None else MeanCost(trip_costs(area, given.costs), given.mean_cost)
         return cls(given.origins.limits, given.destinations.limits, given.total, given.districts, mean)
 
-    def less(self, pairs: Pairs) -> "Constraints":
+    def less(self, pairs: Pairs) -> Constraints:
         """What is left for the other pairs."""
         origin, destination, flow = pairs
         rows, columns = _left(self.rows, origin, flow), _left(self.columns, destination, flow)
         total, districts, mean = self.total, self.districts, self.mean_cost
         if total is not None:
-            left = total - flow.sum()
+            left = total - float(flow.sum())
             if left < -SLACK * total:
                 raise BalanceError("row", 0)
             left *= left > SLACK * total
             # Only to close the gaps that `SLACK` allows.
-            sums = [s.sum() for s in (rows, columns) if s is not None]
+            sums = [float(s.sum()) for s in (rows, columns) if s is not None]
             total = min([left, *(room for room in sums if room > left - SLACK * total)])
         if districts:
             flows = _left(districts.flows.ravel(), districts.pair_of(origin, destination), flow)
@@ -89,7 +89,7 @@ class Constraints(NamedTuple):
             with suppress(BalanceError):
                 sent = matrix.sum(axis=1)
                 return balance(
-                    matrix, sent, columns, sent.sum(), tolerance, districts=districts, mean_cost=mean
+                    matrix, sent, columns, float(sent.sum()), tolerance, districts=districts, mean_cost=mean
                 )
         return balance(matrix, rows, columns, total, tolerance, districts=districts, mean_cost=mean)
 

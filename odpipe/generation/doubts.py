@@ -66,7 +66,7 @@ class Doubts(NamedTuple):
     @classmethod
     def of(cls, prior: Floats, given: Evidence, sample: Sample | None) -> Self:
         """Residents foretell those who stay in their zone, so errors grow with the share that leaves."""
-        leaving = max(1 - prior.trace() / (prior.sum() or 1), _LEAST_LEAVING)
+        leaving = max(1 - float(prior.trace() / (prior.sum() or 1)), _LEAST_LEAVING)
         outflow, inflow = _OUTFLOW.of(given.origins), leaving * _INFLOW.of(given.destinations)
         if sample and given.destinations.limits is None:
             inflow = _shown_by(sample.destinations, inflow)

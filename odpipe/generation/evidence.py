@@ -32,7 +32,7 @@ class Side(NamedTuple):
         """(N,) what no zone's sum may exceed: the exact totals, or else the bounds."""
         return self.bounds if self.totals is None else self.totals
 
-    def take(self, index: Integers) -> "Side":
+    def take(self, index: Integers) -> Side:
         """What is known of the zones at `index`."""
         totals, bounds = (None if values is None else values[index] for values in (self.totals, self.bounds))
         return self._replace(totals=totals, bounds=bounds)
@@ -45,7 +45,7 @@ class Pairs(NamedTuple):
     destination: Integers
     flow: Floats
 
-    def where(self, kept: Flags) -> "Pairs":
+    def where(self, kept: Flags) -> Pairs:
         """The pairs for which `kept` is true."""
         return Pairs(self.origin[kept], self.destination[kept], self.flow[kept])
 
@@ -53,7 +53,7 @@ class Pairs(NamedTuple):
         """Which pairs lie between the zones at `index`."""
         return np.isin(self.origin, index) & np.isin(self.destination, index)
 
-    def take(self, index: Integers) -> "Pairs | None":
+    def take(self, index: Integers) -> Pairs | None:
         """Those between the zones at `index`, which is ascending; None if there are none."""
         kept = self.among(index)
         origin, destination = (np.searchsorted(index, end[kept]) for end in (self.origin, self.destination))
@@ -66,7 +66,7 @@ class Survey(NamedTuple):
     pairs: Pairs
     respondents: Floats
 
-    def take(self, index: Integers) -> "Survey | None":
+    def take(self, index: Integers) -> Survey | None:
         """The rows between the zones at `index`, which is ascending; None if there are none."""
         pairs = self.pairs.take(index)
         return pairs and Survey(pairs, self.respondents[self.pairs.among(index)])
@@ -96,7 +96,7 @@ class Evidence:
     costs: Floats | None = None
     mean_cost: float | None = None
 
-    def take(self, index: Integers) -> "Evidence":
+    def take(self, index: Integers) -> Evidence:
         """What is given about the zones at `index`, which is ascending."""
         return replace(
             self,

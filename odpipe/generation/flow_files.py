@@ -159,7 +159,7 @@ def _with_districts(given: Evidence, flows: FlowTable, table: UserTable, request
                     f"there. Correct one of them{remedy}."
                 )
     complete = np.isfinite(between).all()
-    if total is not None and _differ(flow.sum(), total, complete):
+    if total is not None and _differ(flow.sum(keepdims=True), total, complete):
         raise InputError(
             f"{source.name} adds up to {flow.sum():,.12g}, but --total is {total:,.12g}. Correct one of them."
         )

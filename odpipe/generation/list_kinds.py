@@ -88,7 +88,7 @@ def _has_floor(expected: Floats, listed: Pairs) -> bool:
 
 def _leaves_out_zones(expected: Floats, listed: Pairs) -> bool:
     """Whether the list lacks origins that should be in it, and too many to be prisons or barracks."""
-    origin, destination = np.nonzero(expected > _SURELY_LISTED * max(listed.flow.min(), _FEWEST_PAIRS))
+    origin, destination = np.nonzero(expected > _SURELY_LISTED * max(float(listed.flow.min()), _FEWEST_PAIRS))
     if not (listed.origin == listed.destination).any():
         origin = origin[origin != destination]
     return len(np.setdiff1d(origin, listed.origin)) >= max(_FEWEST_PAIRS, _ODD_ZONES * len(expected))

@@ -63,7 +63,7 @@ def sums_by(group: Integers, values: Floats, count: int = 0) -> Floats:
     return np.bincount(group, values, count).astype(np.float64, copy=False)
 
 
-def membership(district: Integers, count: int) -> "scipy.sparse.csr_array":
+def membership(district: Integers, count: int) -> scipy.sparse.csr_array:
     """(K, N), with 1 where a zone lies in a district."""
     zones = np.arange(len(district))
     return scipy.sparse.csr_array((np.ones(len(zones)), (district, zones)), (count, len(zones)))
@@ -230,7 +230,8 @@ class _Dual:
 
     def errors(self) -> Floats:
         scale = np.r_[self.targets[:-1], self.sent.sum() or 1]
-        return np.where(self._is_free(), np.abs(self.sums - self.targets) / scale, 0)
+        errors: Floats = np.where(self._is_free(), np.abs(self.sums - self.targets) / scale, 0)
+        return errors
 
     def _curvature_times(self, vector: Floats) -> Floats:
         """The Hessian's product, from two products with the matrix and the sums that are at hand."""

@@ -50,7 +50,7 @@ def _round_by_search(matrix: Floats, district: Integers) -> None:
     fractions, constraints = matrix[origin, destination] % 1, []
     pair = district[origin] * (district.max() + 1) + district[destination]
     for group in (origin, destination, pair, np.zeros_like(origin)):
-        members = membership(group, group.max() + 1)
+        members = membership(group, int(group.max()) + 1)
         sums = members @ fractions
         above = np.round(sums + (gap := _gap(sums)))
         constraints.append(LinearConstraint(members, above - (gap > 0), above))
@@ -66,14 +66,15 @@ def _round_by_search(matrix: Floats, district: Integers) -> None:
 def _round(matrix: Floats, row_sums: Floats | None = None) -> Floats:
     """In place. Without `row_sums` to reach, a rounding always exists."""
     # A spare row and column make every sum whole.
-    fractions = np.zeros(np.add(matrix.shape, 1), dtype=np.float32)
+    fractions = np.zeros((matrix.shape[0] + 1, matrix.shape[1] + 1), dtype=np.float32)
     rows, columns = matrix.sum(axis=1), matrix.sum(axis=0)
     fractions[-1, :-1] = _gap(columns)
     if row_sums is None:
         fractions[:-1, -1], fractions[-1, -1] = _gap(rows), _gap(-rows.sum(keepdims=True)).item()
     for row, cells in enumerate(matrix):
         fractions[row, :-1], cells[:] = np.modf(cells)
-    counts, needs = (np.round(fractions.sum(axis=axis, dtype=np.float64)).astype(np.int64) for axis in (1, 0))
+    counts = fractions.sum(axis=1, dtype=np.float64).round().astype(np.int64)
+    needs = fractions.sum(axis=0, dtype=np.float64).round().astype(np.int64)
     if row_sums is not None:
         counts[:-1] = row_sums - matrix.sum(axis=1)
         counts[-1] = needs.sum() - counts[:-1].sum()

@@ -15,7 +15,7 @@ WEIGHTS = Path(__file__).with_name("weights")
 WITHHELD = ("17031", "17043", "53033", "53053", "53061")
 
 
-def load_shipped(runtime: Runtime | None = None) -> "WorldNet":
+def load_shipped(runtime: Runtime | None = None) -> WorldNet:
     """The model with the shipped weights. This imports torch."""
     from odpipe.models.worldnet.model import WorldNet
 

@@ -29,18 +29,20 @@ def figures_of(matrix: Floats, area: Area, given: Evidence) -> dict[str, Any]:
         "zones": len(area),
         "empty_zones": int((~taking_part(area, given)).sum()),
         "commuters": round(total, 1),
-        "commuters_per_resident": _ratio(total, residents(area).sum()),
-        "share_in_own_zone": _ratio(stayers.sum(), total),
+        "commuters_per_resident": _ratio(total, float(residents(area).sum())),
+        "share_in_own_zone": _ratio(float(stayers.sum()), total),
         "mean_trip_km": _ratio(summed_m / 1000, total),
     }
     if given.costs is not None and total:
         figures["mean_cost"] = float(f"{mean_of(trip_costs(area, given.costs), matrix):.6g}")
     sides = {"workers": given.origins.bounds, "jobs": given.destinations.bounds}
-    return figures | {f"share_of_{n}": _ratio(total, c.sum()) for n, c in sides.items() if c is not None}
+    return figures | {
+        f"share_of_{n}": _ratio(total, float(c.sum())) for n, c in sides.items() if c is not None
+    }
 
 
 def _ratio(part: float, whole: float) -> float | None:
-    return round(float(part / whole), 4) if whole else None
+    return round(part / whole, 4) if whole else None
 
 
 def scope(area: Area, *, external: bool, origin: str = "by a model, not observed") -> str:

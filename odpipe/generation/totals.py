@@ -93,7 +93,7 @@ def _side(
 
 
 def _total(table: UserTable, sides: tuple[Side, Side], request: Request) -> float | None:
-    claims = {f"{side.column!r} adds up to": side.totals.sum() for side in sides if side.totals is not None}
+    claims = {f"{s.column!r} adds up to": float(s.totals.sum()) for s in sides if s.totals is not None}
     if request.total is not None:
         if not 0 <= request.total < math.inf or (request.integer and request.total % 1):
             kind = "a whole number" if request.integer else "a number"

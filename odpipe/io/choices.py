@@ -1,14 +1,11 @@
 """Options whose value is one of a few words."""
 
 from collections.abc import Collection
-from typing import TypeVar
 
 from odpipe.errors import InputError
 
-ChoiceT = TypeVar("ChoiceT", bound=str)
 
-
-def choose(option: str, typed: object, choices: Collection[ChoiceT]) -> ChoiceT:
+def choose[ChoiceT: str](option: str, typed: object, choices: Collection[ChoiceT]) -> ChoiceT:
     """The choice that was typed, in any letter case, and with hyphens, spaces and underscores alike."""
     for choice in choices:
         if _spelling(choice) == _spelling(typed):

@@ -22,7 +22,7 @@ def check_replaceable(path: Path, layer: str, option: str) -> None:
         return
     try:
         foreign = _foreign_in_omx(path) if suffix == ".omx" else _foreign_in_geopackage(path, layer)
-    except (OSError, RuntimeError, KeyError, sqlite3.Error):
+    except OSError, RuntimeError, KeyError, sqlite3.Error:
         raise InputError(
             f"Cannot tell what {path} holds: it is open in another program, protected, damaged or of "
             f"another format. Close or remove it, or choose another name with {option}."

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from odpipe.io.table import UserTable, header_key
 
 log = logging.getLogger(__name__)
 
-FlowSource: TypeAlias = TableSource
+type FlowSource = TableSource
 
 _FLOWS = Values(
     (
@@ -79,7 +79,7 @@ class FlowTable(NamedTuple):
         column = header_key(self.source.aliases.get("flow", "flow"))
         return label if column in label.get("columns", _FIRST_RELEASE_COLUMNS) else {}
 
-    def take(self, rows: Flags) -> "FlowTable":
+    def take(self, rows: Flags) -> FlowTable:
         """The table with only those rows."""
         if rows.all():
             return self

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -13,7 +13,7 @@ from odpipe.io.sources import files_among
 from odpipe.storage.files import file_digest
 from odpipe.storage.store import FORMAT_VERSION
 
-Label: TypeAlias = dict[str, Any]
+type Label = dict[str, Any]
 
 KEY = "odpipe"
 
@@ -46,7 +46,7 @@ def read_label(path: Path) -> Label:
             case _:
                 label = parse_label(label_path(path).read_bytes())
                 return label if label.pop("sha256") == file_digest(path) else {}
-    except (OSError, KeyError, RuntimeError, pa.ArrowException):
+    except OSError, KeyError, RuntimeError, pa.ArrowException:
         return {}
 
 
@@ -60,6 +60,6 @@ def parse_label(text: str | bytes) -> Label:
     """Empty for text that is not a label of odpipe's."""
     try:
         label = json.loads(text)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return {}
     return label if isinstance(label, dict) and "format" in label else {}

@@ -208,7 +208,7 @@ def _in_degrees(
         table.refuse(lon, np.ones(len(shapes), dtype=bool), problem)
     try:
         moved: Shapes = gpd.GeoSeries(shapely.force_2d(shapes), crs=crs).to_crs(_WGS84).to_numpy()
-    except (pyproj.exceptions.ProjError, shapely.errors.GEOSException):
+    except pyproj.exceptions.ProjError, shapely.errors.GEOSException:
         raise InputError(f"{table.name} cannot be placed on Earth with the CRS {crs.name!r}.") from None
     remedy = _crs_remedy(options, "name the right one with --crs")
     _refuse_poles(table, moved, lat, f"the CRS {crs.name!r} seems wrong; {remedy}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ _CELLS_PER_BLOCK = 1 << 20
 # Above this many zones, ids as plain text would take four times the memory of the flows.
 _TEXT_ID_ZONES = 5000
 
-ValueColumns: TypeAlias = Mapping[str, NDArray[Any]]
+type ValueColumns = Mapping[str, NDArray[Any]]
 
 
 class Rows(NamedTuple):

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ from odpipe.io.sources import OMX_SUFFIXES, TableSource, split_source
 from odpipe.io.squares import unpivot
 from odpipe.io.table import UserTable, header_key
 
-Columns: TypeAlias = str | Sequence[str] | None
+type Columns = str | Sequence[str] | None
 
 
 class Values(NamedTuple):

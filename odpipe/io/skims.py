@@ -72,7 +72,7 @@ def _from_omx(omx: Omx, matrix: str, lookups: Sequence[str], zones: Sequence[str
         with np.errstate(over="ignore"):
             costs[places[rows][inside]] = block[inside][:, columns]
     if (costs < 0).any():
-        origin, destination = np.argwhere(costs < 0)[0]
+        origin, destination = np.argwhere(costs < 0)[0].tolist()
         place = f"{omx.path}:{matrix}, from {zones[origin]!r} to {zones[destination]!r}"
         raise InputError(f"{place}: {costs[origin, destination]:g} {_NEGATIVE}.")
     return costs

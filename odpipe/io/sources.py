@@ -5,14 +5,14 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, NoReturn, TypeAlias
+from typing import IO, NoReturn
 
 import pandas as pd
 import pyarrow as pa
 
 from odpipe.errors import InputError
 
-TableSource: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+type TableSource = pd.DataFrame | str | os.PathLike[str]
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".geoparquet")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -75,7 +75,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         with zipfile.ZipFile(path) as archive:
             try:
                 file = archive.open(member)
-            except (RuntimeError, KeyError):
+            except RuntimeError, KeyError:
                 unreadable(path, "it has a password, or is packed in an unusual way. Unpack it first")
             with file:
                 yield file

@@ -83,7 +83,7 @@ def has_sheet(path: Path, name: str) -> bool:
     try:
         with CalamineWorkbook.from_path(path) as book:
             return header_key(name) in map(header_key, book.sheet_names)
-    except (CalamineError, OSError):
+    except CalamineError, OSError:
         return True
 
 

@@ -24,4 +24,4 @@ def write_layer(
     pyogrio.write_dataframe(
         frame, content, layer, driver, geometry_type=kind, promote_to_multi=mixed, layer_options=options
     )
-    path.write_bytes(content.getbuffer())
+    path.write_bytes(content.getvalue())

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import geopandas as gpd
 import numpy as np
@@ -24,7 +23,7 @@ from odpipe.io.table import UserTable
 
 log = logging.getLogger(__name__)
 
-ZoneSource: TypeAlias = TableSource
+type ZoneSource = TableSource
 
 _USUAL_COLUMNS = ("zone", "population", "workers", "jobs", "name", *LON_NAMES, *LAT_NAMES, *WKT_NAMES)
 

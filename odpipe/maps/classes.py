@@ -31,7 +31,7 @@ class Classes(NamedTuple):
 
 def width_classes(flows: Floats) -> Classes:
     """Round steps of about equal ratio, from the smallest of `flows` to the largest, whatever their signs."""
-    low, high = np.abs(flows).min(), np.abs(flows).max()
+    low, high = float(np.abs(flows).min()), float(np.abs(flows).max())
     steps = _rounded(np.geomspace(low, high, len(LINE_WIDTHS) + 1)[1:-1], 1)
     breaks = [step for step in steps if low < step < high]
     # With only one or two classes, the thinnest width is left out, so that the map is not all hairlines.
@@ -44,7 +44,7 @@ def count_classes(counts: Floats) -> Classes:
     some = counts[counts > 0]
     if not len(some):
         return Classes([], [EMPTY_LAND], ["0"])
-    low, high = some.min(), some.max()
+    low, high = float(some.min()), float(some.max())
     breaks = [step for step in _rounded(np.quantile(some, _FILL_QUANTILES), 2) if low < step < high]
     colours, labels = _colours("YlGnBu", 0.08, 0.85, len(breaks) + 1), _ranges([low, *breaks, high])
     if len(some) < len(counts):
@@ -59,7 +59,7 @@ def change_classes(changes: Floats) -> Classes:
     steps = sorted({1.0, *quantiles})
     losses, gains = ([step for step in steps if step <= (sign * changes).max()] for sign in (-1, 1))
     reds, blues = (_colours(name, 0.25, 0.8, len(steps)) for name in ("Oranges", "Blues"))
-    lost, gained = _ranges([*losses, -changes.min()]), _ranges([*gains, changes.max()])
+    lost, gained = _ranges([*losses, -float(changes.min())]), _ranges([*gains, float(changes.max())])
     return Classes(
         [float(np.nextafter(-step, 0)) for step in reversed(losses)] + gains,
         [*reversed(reds[: len(losses)]), LAND, *blues[: len(gains)]],

@@ -60,7 +60,7 @@ def draw_lines(axes: Any, flow_map: FlowMap, lines: Lines, *alike: Lines, large:
     if not len(lines.flow):
         return
     classes = width_classes(np.concatenate([one.flow for one in (lines, *alike)]))
-    flow, points = lines.flow[::-1], np.multiply(classes.looks, 0.6 if large else 0.36)
+    flow, points = lines.flow[::-1], np.array(classes.looks) * (0.6 if large else 0.36)
     home, work = (flow_map.ground.centres[end[::-1]] @ [1, 1j] for end in (lines.home, lines.work))
     widths = points[classes.of(np.abs(flow))]
     colours = np.where(flow > 0, BLUE if flow_map.signed else NAVY, VERMILION)
@@ -132,7 +132,7 @@ def _draw_scale(axes: Any, bounds: Floats) -> Any:
     km = MaxNLocator(8, steps=[1, 2, 5]).tick_values(0, (bounds[2:] - bounds[:2]).max() / factors[0])[1]
     label = f"{km:,g} km"
     if factors.max() > 1.1 * factors.min():
-        label += f" at {abs(latitude(middle)):.0f}°{'N' if middle >= 0 else 'S'}"
+        label += f" at {abs(latitude(float(middle))):.0f}°{'N' if middle >= 0 else 'S'}"
     scale = AnchoredSizeBar(
         axes.transData, km * factors[0], label, "lower right", sep=3, fontproperties={"size": 8}
     )

@@ -195,9 +195,11 @@ class FlowMap:
         length = self.ground.lengths_km(self._pairs.home, self._pairs.work)
         flow = self._pairs.flow / (self.between or 1)
         if edges_km is None:
-            fine, ends = np.histogram(length, 2000, (0, max(length.max(initial=0), 0.01)), weights=flow)
-            longest = ends[min(int(np.searchsorted(fine.cumsum(), 0.99)) + 1, len(fine))]
-            edges_km = np.asarray(MaxNLocator(24, steps=[1, 2, 5]).tick_values(0, longest))
+            fine, ends = np.histogram(
+                length, 2000, (0, max(float(length.max(initial=0)), 0.01)), weights=flow
+            )
+            longest = float(ends[min(int(np.searchsorted(fine.cumsum(), 0.99)) + 1, len(fine))])
+            edges_km = np.array(MaxNLocator(24, steps=[1, 2, 5]).tick_values(0, longest), dtype=np.float64)
         span = (0, edges_km[-1])
         shares, _ = np.histogram(np.minimum(length, 0.999 * span[1]), len(edges_km) - 1, span, weights=flow)
         return TripLengths(edges_km, shares, float(flow @ length))

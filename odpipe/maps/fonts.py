@@ -73,5 +73,5 @@ def _further_families() -> list[str]:
 def _letters(family: str) -> set[int]:
     try:
         return set(get_font(findfont(FontProperties(family=[family]))).get_charmap())
-    except (OSError, RuntimeError):  # An installed font may be damaged, or hold only bitmaps.
+    except OSError, RuntimeError:  # An installed font may be damaged, or hold only bitmaps.
         return set()

@@ -54,7 +54,7 @@ class Labels(Artist):
         ]
         largest_heads = axes.transData.transform(np.reshape(heads, (-1, 2)))
         taken = [self.scale.get_window_extent(renderer)]
-        for rank, position in enumerate(inside[: int(room) + _SPARE_LABELS]):
+        for rank, position in enumerate(inside[: int(room) + _SPARE_LABELS].tolist()):
             # Measuring a text is slow, and this one is sure to collide.
             if any(other.contains(*places[position]) for other in taken):
                 continue

@@ -22,9 +22,7 @@ if TYPE_CHECKING:
     from odpipe.io.zones import Zones
 
 
-def zones_map(
-    zones: "Zones", flows: Path, name_column: str | None = None, columns: Columns = None
-) -> FlowMap:
+def zones_map(zones: Zones, flows: Path, name_column: str | None = None, columns: Columns = None) -> FlowMap:
     """The file `flows` on a user's zones, titled by their place."""
     flow_map = read_map(flows, columns, user_names(zones, name_column), zones.table.name)
     return replace(
@@ -32,7 +30,7 @@ def zones_map(
     )
 
 
-def user_names(zones: "Zones", column: str | None) -> Names:
+def user_names(zones: Zones, column: str | None) -> Names:
     """The zones with the names in `column`, or else in the column `name` if there is one."""
     given = None
     if column or zones.table.find("name") is not None:

@@ -51,7 +51,7 @@ def house_style() -> AbstractContextManager[None]:
     return matplotlib.style.context(_RC, after_reset=True)
 
 
-def save(figure: "Figure", path: Path, *, synthetic: bool) -> None:
+def save(figure: Figure, path: Path, *, synthetic: bool) -> None:
     """Write a PNG. Synthetic data is labelled in the picture, which may travel without its page."""
     # Imported here, so that a page does not wait for it.
     from matplotlib.backends.backend_agg import FigureCanvasAgg

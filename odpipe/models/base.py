@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from odpipe.area import Area, Arrays, Floats
 from odpipe.compute.runtime import Runtime
@@ -14,10 +14,8 @@ from odpipe.models.registry import name_of
 from odpipe.storage.code_digest import library_versions
 from odpipe.storage.fit_files import read_fit, write_fit
 
-ConfigT = TypeVar("ConfigT")
 
-
-class Model(ABC, Generic[ConfigT]):
+class Model[ConfigT](ABC):
     """Subclasses name a frozen dataclass as `config_type`, and write `fit`, `predict`, `state` and `restore`.
 
     Attributes:

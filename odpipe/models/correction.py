@@ -187,7 +187,8 @@ class _Correction:
         for column, term in enumerate(self._trip_terms(zones[rows, None], zones[None, :]), count):
             log_factor += term * (sending[:, column, None] + receiving[:, column])
         factor = np.exp(np.minimum(log_factor, _LARGEST_CORRECTION))
-        return np.where(self.prior[rows] > 0, (self.prior[rows] + _SMALLEST_FLOW) * factor, 0)
+        flows: Floats = np.where(self.prior[rows] > 0, (self.prior[rows] + _SMALLEST_FLOW) * factor, 0)
+        return flows
 
 
 def _landmarks(area: Area) -> Integers:

@@ -51,7 +51,7 @@ class Entry(NamedTuple):
         """Whether the model uses torch, and so belongs on a GPU."""
         return "torch" in libraries(self.point.module)
 
-    def model_type(self) -> "type[Model[Any]]":
+    def model_type(self) -> type[Model[Any]]:
         """Import the model's class."""
         from odpipe.models.base import Model
 
@@ -123,7 +123,7 @@ def name_of(target: str) -> str:
     return next((name for name, entry in entries().items() if entry.point.value == target), target)
 
 
-def load_fit(folder: Path, runtime: "Runtime | None" = None) -> "Model[Any]":
+def load_fit(folder: Path, runtime: Runtime | None = None) -> Model[Any]:
     """Load a fit of any registered model. A folder can name a model, but never make odpipe import one."""
     from odpipe.storage.fit_files import read_fit
 

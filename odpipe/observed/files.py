@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from odpipe.storage.outputs import Output
 from odpipe.tables.census import CensusDataset
 from odpipe.tables.datasets import open_census
 
-Decode: TypeAlias = Callable[[Path, Path, str], None]
+type Decode = Callable[[Path, Path, str], None]
 """Fills a folder from a raw file of a LODES version."""
 
 # For small counts, this is three times as fast to write as Parquet's defaults, and five times to read.

@@ -53,5 +53,5 @@ def read_answer(path: Path, cells: Sequence[str]) -> Estimates:
         columns = dict(zip(header, zip(*rows, strict=True), strict=True))
         tracts = [geo_id.partition("US")[2] for geo_id in columns["GEO_ID"]]
         return parse_estimates(tracts, {cell: columns[f"{cell}E"] for cell in cells})
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except ValueError, TypeError, KeyError, AttributeError:
         raise ValueError("it is not a JSON table of the estimates asked for, with a row a tract") from None

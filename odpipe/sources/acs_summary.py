@@ -66,7 +66,7 @@ def _read_table(table: str, path: Path, state_fips: str) -> Estimates:
         with duckdb.connect(config={"threads": pa.cpu_count()}) as database:
             found = database.sql(query, params={"path": str(path), "prefix": f"1400000US{state_fips}"})
             tracts, *columns = (column.to_pylist() for column in found.to_arrow_table().columns)
-    except (duckdb.BinderException, duckdb.InvalidInputException):
+    except duckdb.BinderException, duckdb.InvalidInputException:
         raise ValueError(f"it is not a whole table of {table}'s estimates") from None
     return parse_estimates(tracts, dict(zip(TABLES[table], columns, strict=True)))
 

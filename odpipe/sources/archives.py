@@ -12,5 +12,5 @@ def member_names(path: Path) -> list[str]:
             if damaged := archive.testzip():
                 raise ValueError(f"the archive is damaged at {damaged}")
             return archive.namelist()
-    except (zipfile.BadZipFile, zlib.error, EOFError):
+    except zipfile.BadZipFile, zlib.error, EOFError:
         raise ValueError("it is truncated, damaged or not a zip archive") from None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from odpipe.errors import NotFoundError, SettingError, SourceError
@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 Check = Callable[[Path], object]
 """Raises `ValueError`, saying what is wrong, unless the file is what its URL should hold."""
 
-Result = TypeVar("Result")
 
 ABSENT = "absent"
 
@@ -51,7 +50,7 @@ class Remote:
     instead: Callable[[Path], str] | None = None
     advice: str = ""
 
-    def ask(self, question: Callable[[str], Result]) -> Result:
+    def ask[Result](self, question: Callable[[str], Result]) -> Result:
         """Put `question` to the first address that has the file. If none has, the first error stands."""
         first, *others = self.addresses or (self.url,)
         try:

@@ -10,7 +10,6 @@ from functools import cache
 from http import HTTPStatus
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import quote, urljoin, urlsplit
 
 import requests
@@ -23,7 +22,6 @@ from odpipe.storage.files import value_digest
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 OPENING_BYTES = 4096
 _MAX_REDIRECTS = 5
@@ -143,7 +141,7 @@ class Http:
 
         return self.persist(url, attempt)
 
-    def persist(self, url: str, attempt: Callable[[], Result]) -> Result:
+    def persist[Result](self, url: str, attempt: Callable[[], Result]) -> Result:
         """Run `attempt`, which makes one `request` for `url`, in its turn and until it is answered."""
         patience, address = self.patience, self.route(url)
         server, file = self._backoff(urlsplit(address).netloc), self._backoff(address)

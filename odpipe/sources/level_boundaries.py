@@ -25,5 +25,5 @@ def _check(path: Path) -> None:
     member_names(path)
     try:
         tiger.read_tracts(path)
-    except (DataSourceError, DataLayerError, IndexError):
+    except DataSourceError, DataLayerError, IndexError:
         raise ValueError("it holds no readable shapefile") from None

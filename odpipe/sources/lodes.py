@@ -110,7 +110,7 @@ def _check(downloader: Downloader, url: str, checksums: str, columns: set[str], 
             digest = hashlib.sha256(header)
             while chunk := file.read(1 << 20):
                 digest.update(chunk)
-    except (gzip.BadGzipFile, zlib.error, EOFError):
+    except gzip.BadGzipFile, zlib.error, EOFError:
         raise ValueError("it is truncated, damaged or not a gzip file") from None
     names = header.decode("utf-8-sig", "replace").rstrip("\r\n")
     if missing := columns - {name.strip('"') for name in names.split(",")}:

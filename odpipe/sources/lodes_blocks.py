@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from scipy.sparse import csr_array
 
-from odpipe.area import Integers
+from odpipe.area import Flags, Integers
 from odpipe.sources.lodes_jobs import open_rows, read_crosswalk
 from odpipe.sources.tract_changes import FIRST_YEAR_OF_PLANNING_REGIONS, RECODED_TRACTS
 from odpipe.states import STATES, State
@@ -53,7 +53,7 @@ class BlockPairs(NamedTuple):
         home, work = np.split(position.astype(np.int32)[coded.indices.to_numpy()], [len(rows)])
         return cls(blocks, home, work, np.insert(runs.run_ends.to_numpy(), 0, 0))
 
-    def sum(self, jobs: Integers, zone_of_block: Integers, size: int) -> csr_array:
+    def sum(self, jobs: Integers, zone_of_block: Integers | Flags, size: int) -> csr_array:
         """Add up the `jobs` of each row between `size` zones; row = home, column = work.
 
         `zone_of_block` has a zone from 0 to `size - 1` for each of `blocks`.

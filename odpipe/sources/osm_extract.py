@@ -118,7 +118,7 @@ class _Ways:
         self.seen = True
         try:
             line = factory.create_linestring(way, osmium.geom.ALL)
-        except (osmium.InvalidLocationError, RuntimeError):
+        except osmium.InvalidLocationError, RuntimeError:
             return None
         if bits := categories(way.tags.get):
             self._lines.append(line)

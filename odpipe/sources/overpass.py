@@ -76,7 +76,7 @@ def read_pois(path: Path) -> Pois:
     """The POIs that `download_pois` wrote. A damaged file is removed, so that the next run asks again."""
     try:
         table = pq.read_table(path, columns=list(Pois._fields))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         path.unlink(missing_ok=True)
         raise SourceError(f"{path} was damaged, and is removed. Run again to ask Overpass anew.") from None
     return Pois(*(column.to_numpy() for column in table.columns))

@@ -69,7 +69,7 @@ def _check(state: State, path: Path) -> None:
         raise ValueError("it holds no whole shapefile")
     try:
         tracts = read_tracts(path)
-    except (DataSourceError, DataLayerError, IndexError):
+    except DataSourceError, DataLayerError, IndexError:
         raise ValueError("it holds no readable shapefile") from None
     if not tracts.ids or not all(re.fullmatch(rf"{state.fips}\d{{9}}", str(tract)) for tract in tracts.ids):
         raise ValueError(f"its GEOIDs are not those of {state.name}'s tracts")

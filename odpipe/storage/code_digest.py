@@ -98,7 +98,7 @@ class _Definition:
     source: str = ""
     names: set[str] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
-    methods: dict[str, "_Definition"] = field(default_factory=dict)
+    methods: dict[str, _Definition] = field(default_factory=dict)
 
 
 @cache
@@ -155,7 +155,7 @@ class _Module:
         if not (len(nodes) == 1 and isinstance(own := nodes[0], ast.ClassDef) and self.is_plain(own)):
             return self._read(nodes)
         methods: dict[str, list[ast.stmt]] = defaultdict(list)
-        always: list[ast.AST] = [*own.decorator_list, *own.bases, *own.keywords]
+        always: list[ast.AST] = [*own.decorator_list, *own.type_params, *own.bases, *own.keywords]
         for node in own.body:
             # Python itself calls the special methods, but a repr is only ever shown.
             if isinstance(node, ast.FunctionDef) and (node.name[:2] != "__" or node.name == "__repr__"):
@@ -208,7 +208,7 @@ def _bound_by(node: ast.stmt) -> list[str]:
             return []
         case ast.FunctionDef(name) | ast.ClassDef(name) | ast.AnnAssign(ast.Name(name)):
             return [name]
-        case ast.Assign([ast.Name(name)]):
+        case ast.Assign([ast.Name(name)]) | ast.TypeAlias(ast.Name(name)):
             return [name]
         case ast.Assign([ast.Tuple(targets)]):
             return [ast.unparse(target) for target in targets]

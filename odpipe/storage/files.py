@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -19,7 +19,6 @@ from odpipe.errors import StoreError
 
 log = logging.getLogger(__name__)
 
-Shape = TypeVar("Shape")
 
 _REMEDIES = {
     errno.ENOSPC: "the disk is full. Free some space and run again",
@@ -85,11 +84,11 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def read_json(path: Path, shape: type[Shape]) -> Shape | None:
+def read_json[Shape](path: Path, shape: type[Shape]) -> Shape | None:
     """The file's value as a `shape`, or None if it is missing or damaged. Unknown fields are ignored."""
     try:
         return _validator(shape)(json.loads(path.read_bytes()))  # type: ignore[arg-type, no-any-return]
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, ValueError:
         return None
 
 

@@ -28,13 +28,13 @@ def read_fit(folder: Path) -> tuple[dict[str, Any], Arrays]:
     try:
         description = json.loads((folder / "model.json").read_bytes())
         newer = description["format"] > FIT_FORMAT
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         raise StoreError(f"{folder} holds no fit. Fits lie under <dataset>/fits/<model>/.") from None
     if newer:
         raise StoreError(f"{folder} was written by a newer odpipe. Upgrade odpipe to load it.")
     try:
         state = safetensors.numpy.load_file(folder / "state.safetensors")
-    except (OSError, safetensors.SafetensorError):
+    except OSError, safetensors.SafetensorError:
         raise StoreError(f"The fit in {folder} is damaged. Train the model again.") from None
     upgrade_fit(description, state)
     return description, state | {key: np.array(text, str) for key, text in description["names"].items()}

@@ -7,10 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypedDict
 
 from filelock import FileLock, Timeout
-from typing_extensions import TypedDict
 
 from odpipe.storage.code_digest import code_digest
 from odpipe.storage.files import (
@@ -44,7 +43,7 @@ class FileRecord(NamedTuple):
         """Whether the file still has those bytes. It is read only if its time has changed."""
         try:
             now = self.of(path)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return False
         # A copied store has new times and the same bytes.
         return now.size == self.size and (

@@ -86,7 +86,7 @@ class Store:
         try:
             with pq.ParquetFile(path) as file:
                 table = file.read(columns, use_threads=False)
-        except (pa.ArrowException, OSError):
+        except pa.ArrowException, OSError:
             raise StoreError(f"{path} is damaged. Materialize the dataset again to rebuild it.") from None
         if provenance_of(table).get("format", FORMAT_VERSION) > FORMAT_VERSION:
             raise StoreError(f"{path} was written by a newer odpipe. Upgrade odpipe to read it.")

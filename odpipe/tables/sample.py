@@ -23,7 +23,7 @@ class SampleDataset(CensusDataset):
     """The census dataset, on a mirror of raw files that it writes itself."""
 
     @classmethod
-    def open(cls, settings: Settings) -> "SampleDataset":
+    def open(cls, settings: Settings) -> SampleDataset:
         """The sample, with the defaults in place of the settings that only real data has."""
         return cls(settings.model_copy(update={name: Settings.model_fields[name].default for name in _FIXED}))
 

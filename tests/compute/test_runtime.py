@@ -34,7 +34,7 @@ def host(monkeypatch, tmp_path):
             empty_cache=lambda: None,
         )
         monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=cuda))
-        monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(cores), raising=False)
+        monkeypatch.setattr(os, "process_cpu_count", lambda: cores)
         lines = "".join(f"echo 'GPU {n}: Stand-in (UUID: GPU-{name})'\n" for n, name in enumerate(gpus))
         (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\n{lines}")
         (tmp_path / "nvidia-smi").chmod(0o755)

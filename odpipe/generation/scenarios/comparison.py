@@ -86,4 +86,5 @@ def _spacings_moved(old: Area, new: Area, twins: Integers) -> Floats:
     """For each zone of `new`, in distances to its nearest neighbour. NaN if it has no twin."""
     east = wrap(new.lon - old.lon[twins]) * np.cos(np.radians(old.lat[twins]))
     moved_m = _DEGREE_M * np.hypot(east, new.lat - old.lat[twins])
-    return np.where(twins >= 0, moved_m / spacing_m(old)[twins], np.nan)
+    spacings: Floats = np.where(twins >= 0, moved_m / spacing_m(old)[twins], np.nan)
+    return spacings

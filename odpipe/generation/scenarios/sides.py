@@ -98,12 +98,12 @@ def homes(comparison: Comparison, inside: Floats, outside: Floats) -> Ends:
     people, people_after = _residents(comparison)
     sides = (comparison.base.inputs.given.origins, comparison.future.inputs.given.origins)
     if sides[0].limits is None:
-        rate = (inside.sum() + outside.sum()) / (people.sum() or 1)
+        rate = float((inside.sum() + outside.sum()) / (people.sum() or 1))
         rate = rate if outside.any() else max(rate, WORKERS_PER_RESIDENT)
         ends = Ends.counted(inside, outside, rate * people, rate * people_after)
     elif (follow := workers_follow_residents(comparison)).any():
         workers, after = _limits(comparison, sides)
-        rate = workers.sum() / (people.sum() or 1)
+        rate = float(workers.sum() / (people.sum() or 1))
         after = np.where(follow, _grown(workers, rate * people, rate * people_after), after)
         ends = Ends.counted(inside, outside, workers, after)
     else:

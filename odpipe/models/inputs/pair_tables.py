@@ -7,7 +7,7 @@ pairs is never in memory.
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import PositiveInt
@@ -44,15 +44,13 @@ class PairTableConfig(InputConfig):
         """The root of the ratio that is fitted by learners that have no Poisson loss."""
         return 1 if self.squared_error else 2
 
-    def level(self, table: "PairTable", fitted_root: Floats) -> float:
+    def level(self, table: PairTable, fitted_root: Floats) -> float:
         """The factor that restores the jobs of `table`, since fitting square roots runs low."""
         return 1.0 if self.squared_error else level_for(table, fitted_root**2)
 
 
 PAIR_TABLES_BEFORE = INPUTS_BEFORE | {"equal_areas": True, "squared_error": False}
 PAPER_PAIR_TABLES = PAPER_INPUTS | {"equal_areas": False, "squared_error": True}
-
-ConfigT = TypeVar("ConfigT", bound=PairTableConfig)
 
 
 class Pairs(NamedTuple):
@@ -146,7 +144,7 @@ def level_for(table: PairTable, predicted_ratio: Floats) -> float:
     return float(table.weight @ table.ratio) / max(float(table.weight @ predicted_ratio), 1e-9)
 
 
-class PairLearner(Model[ConfigT]):
+class PairLearner[ConfigT: PairTableConfig](Model[ConfigT]):
     """A learner on pair tables. Subclasses write `learn` and `ratio`, and add to the state."""
 
     config_before = PAIR_TABLES_BEFORE

@@ -145,7 +145,8 @@ def _neighbours_mean(area: Area, values: Floats) -> Floats:
     known = np.isfinite(values)
     both = np.hstack([np.where(known, values, 0), known])
     sums, counts = np.hsplit(np.vstack([area.adjacent[rows] @ both for rows in row_blocks(len(area))]), 2)
-    return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
+    means: Floats = np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
+    return means
 
 
 def _accessibility(area: Area, masses: Floats) -> Floats:

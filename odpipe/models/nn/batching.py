@@ -167,7 +167,7 @@ class Corpus:
         # Buckets overlap, so that an area meets other neighbours each time. Those at the ends are clipped.
         centre = rng.choice(len(weights), p=weights / weights.sum())
         bucket = self._by_size[max(0, centre - bucket_size // 2) : centre + bucket_size // 2 + 1]
-        size = min(self.sizes[self._by_size[centre]], max_zones)
+        size = min(int(self.sizes[self._by_size[centre]]), max_zones)
         bucket = bucket[np.minimum(self.sizes[bucket], max_zones) <= 1.5 * size]
         chosen = rng.permutation(bucket)[: max(1, min(count, max_cells // size**2))]
         return self._gather(chosen, max_zones, rng, rng.integers(len(self._first_input), size=len(chosen)))

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
-from typing import TypeVar
 
 import torch
 from pydantic import PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 from odpipe.area import Area, Floats
 from odpipe.models.nn.batching import Batch, Corpus
@@ -18,7 +17,6 @@ from odpipe.models.nn.neural import (
     LONG_NEURAL,
     NEURAL_BEFORE,
     PAPER_NEURAL,
-    NetworkT,
     NeuralConfig,
     NeuralModel,
     in_geographic_order,
@@ -82,8 +80,6 @@ PAPER_DIFFUSION = PAPER_NEURAL | {
     "input_penalty": 0,
 }
 
-ConfigT = TypeVar("ConfigT", bound=DiffusionConfig)
-
 
 class Noise:
     """Draws of shape (count, B, N, N), made on the CPU so that every device samples the same matrices."""
@@ -104,7 +100,7 @@ class Noise:
         return 1 - draws if self._mirrored else draws
 
 
-class DiffusionModel(NeuralModel[ConfigT, NetworkT]):
+class DiffusionModel[ConfigT: DiffusionConfig, NetworkT: nn.Module](NeuralModel[ConfigT, NetworkT]):
     """A model that samples matrices. Subclasses write `new_network`, `learn` and `draw`."""
 
     config_before = DIFFUSION_BEFORE

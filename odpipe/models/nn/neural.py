@@ -4,7 +4,6 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -53,11 +52,8 @@ NEURAL_BEFORE = INPUTS_BEFORE | {"max_cells": 1 << 30, "size_power": 0, "rezoned
 LONG_NEURAL = {"checks": 12, "rezoned": 4, "dropout": 0.3}
 PAPER_NEURAL = PAPER_INPUTS | {"rezoned": 0, "dropout": 0, "weight_decay": 0}
 
-ConfigT = TypeVar("ConfigT", bound=NeuralConfig)
-NetworkT = TypeVar("NetworkT", bound=nn.Module)
 
-
-class NeuralModel(Model[ConfigT], Generic[ConfigT, NetworkT]):
+class NeuralModel[ConfigT: NeuralConfig, NetworkT: nn.Module](Model[ConfigT]):
     """Subclasses write `new_network`, `learn` and `flows`."""
 
     config_before = NEURAL_BEFORE
@@ -173,4 +169,5 @@ def in_geographic_order(predict: Callable[[Area], Floats], area: Area) -> Floats
     """Run a `predict` that draws noise, so that its matrices do not depend on the order of the zones."""
     order = np.lexsort((np.array(area.zones), area.lat, area.lon))
     back = np.argsort(order)
-    return predict(area.take(order)).take(back, axis=-1).take(back, axis=-2)
+    flows: Floats = predict(area.take(order)).take(back, axis=-1).take(back, axis=-2)
+    return flows

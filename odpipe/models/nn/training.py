@@ -203,7 +203,7 @@ class _Checkpoint:
             with safetensors.safe_open(self.folder / f"{self.stage}.safetensors", "pt") as file:
                 progress = Progress(**json.loads(file.metadata()["progress"]))
                 saved = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        except (FileNotFoundError, safetensors.SafetensorError):
+        except FileNotFoundError, safetensors.SafetensorError:
             return Progress()
         tensors = self._tensors()
         _copy([saved[name] for name in tensors], list(tensors.values()))

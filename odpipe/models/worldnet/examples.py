@@ -86,16 +86,17 @@ class Examples:
         weighted: list[tuple[Example, float]] = []
         if counties:
             sizes = np.array([len(areas[number]) for number in counties]) ** config.size_power
-            for number, weight in zip(counties, sizes / sizes.sum() * share * config.as_tracts, strict=True):
+            weights = sizes / sizes.sum() * share * config.as_tracts
+            for number, weight in zip(counties, weights.tolist(), strict=True):
                 views = 1 + 3 * (len(areas[number]) // config.max_zones)
                 weighted += [(self._example(areas, number, rng, True), weight / views) for _ in range(views)]
-            rezoned = rng.choice(counties, 1 + count // 3, p=sizes / sizes.sum())
+            rezoned = rng.choice(counties, 1 + count // 3, p=sizes / sizes.sum()).tolist()
             weighted += [
                 (self._example(areas, n, rng), share * (1 - config.as_tracts) / len(rezoned)) for n in rezoned
             ]
         for group in sources.values():
             sizes = np.sqrt([areas[number].known_flows.sum(dtype=np.float64) for number in group])
-            drawn = rng.choice(group, 1 + count // len(sources), p=sizes / sizes.sum())
+            drawn = rng.choice(group, 1 + count // len(sources), p=sizes / sizes.sum()).tolist()
             weighted += [
                 (self._example(areas, n, rng), (1 - share) / len(sources) / len(drawn)) for n in drawn
             ]
@@ -168,7 +169,8 @@ def _centre(zoning: Zoning, rng: np.random.Generator) -> int:
 
 def _rezoned(zoning: Zoning, rng: np.random.Generator, keep: float) -> Zoning:
     """The whole or a part, with its zones as they are in a share `keep` of the draws."""
-    way = rng.choice(["keep", "merge", "grid", "split"], p=[keep, *(1 - keep) * np.array([0.35, 0.35, 0.3])])
+    shares = [keep, *(1 - keep) * np.array([0.35, 0.35, 0.3])]
+    way = str(rng.choice(["keep", "merge", "grid", "split"], p=shares))
     if np.isnan(zoning.land_km2).any() and way != "keep":
         way = "merge"
     size = len(zoning)

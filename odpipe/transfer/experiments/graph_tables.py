@@ -94,5 +94,5 @@ def _overlap(first: Floats, second: Floats) -> tuple[int, float, float]:
     one, other = skeleton(first), skeleton(second)
     joined = int((one | other).any(axis=0).sum())
     by_chance = one.sum() * other.sum() / max(joined * (joined - 1), 1)
-    chance = 2 * by_chance / max(one.sum() + other.sum(), 1)
+    chance = 2 * by_chance / max(int(one.sum() + other.sum()), 1)
     return int((one & other).sum()) // 2, skeleton_f1(first, second), float(chance)

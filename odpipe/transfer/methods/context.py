@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from numpy.typing import NDArray
@@ -14,8 +14,6 @@ from odpipe.models.nn.training import seeded
 from odpipe.transfer.cities import Task
 from odpipe.transfer.config import TransferConfig
 from odpipe.transfer.methods.array_cache import ArrayCache
-
-NetworkT = TypeVar("NetworkT", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class MethodContext:
         dtype = torch.float32 if array.dtype.kind == "f" else None
         return torch.tensor(array, dtype=dtype, device=self.runtime.device)
 
-    def start(self, build: Callable[[], NetworkT]) -> NetworkT:
+    def start[NetworkT: nn.Module](self, build: Callable[[], NetworkT]) -> NetworkT:
         """A new network on the run's device, whose first weights depend only on the seed."""
         with seeded(self.seed):
             return build().to(self.runtime.device).eval()

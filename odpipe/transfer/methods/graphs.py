@@ -38,4 +38,4 @@ def skeleton(weights: Floats) -> Flags:
 def skeleton_f1(first: Floats, second: Floats) -> float:
     """How far two graphs join the same pairs, whatever the direction: from 0 to 1."""
     one, other = skeleton(first), skeleton(second)
-    return float(2 * (one & other).sum() / max(one.sum() + other.sum(), 1))
+    return float(2 * (one & other).sum() / max(int(one.sum() + other.sum()), 1))

@@ -77,7 +77,7 @@ def search_graph(values: Floats, config: SearchConfig, seed: int = 0) -> tuple[F
             scores = bic(orders.numpy())
             totals = scores.bic.sum(axis=1)
             if totals.min() < lowest:
-                lowest, parents = totals.min(), scores.parents[totals.argmin()]
+                lowest, parents = float(totals.min()), scores.parents[totals.argmin()]
             history.append((totals.mean(), lowest))
             # Subtracting a constant in these shares leaves each choice with only the cost that it caused.
             rewards = bic.unpruned(orders.numpy()) - np.take_along_axis(scores.bic, orders.numpy(), axis=1)
