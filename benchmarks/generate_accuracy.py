@@ -49,11 +49,17 @@ def model_cells(cases: Sequence[Case], options: Options) -> list[str]:
     return cells
 
 
+def as_points(case: Case, area: Area) -> Case:
+    """With each zone's centroid in place of its polygon."""
+    return case._replace(zones=case.zones.drop(columns="geometry").assign(lon=area.lon, lat=area.lat))
+
+
 def rows(areas: Sequence[Area]) -> Iterator[list[str]]:
     described = [county_case(area) for area in areas]
     bare = [case.population_only() for case in described]
     yield ["All features", *model_cells(described, {})]
     yield ["Population and polygons", *model_cells(bare, {})]
+    yield ["Population and centroids", *model_cells(list(map(as_points, bare, areas, strict=True)), {})]
     yield ["All features, origin totals", *model_cells(described, ORIGIN_TOTALS)]
     yield ["All features, both totals", *model_cells(described, BOTH_TOTALS)]
     yield ["Population, both totals", *model_cells(bare, BOTH_TOTALS)]
