@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from annotationlib import Format, get_annotations
 from collections import defaultdict
 from inspect import CO_OPTIMIZED
 from pathlib import Path
@@ -73,6 +74,9 @@ class Tracer:
 
     def name_of(self, frame):
         code = frame.f_code
+        # Python makes functions of annotations and type parameters, and calls them as a class is defined.
+        if code.co_name.startswith(("__annotate__", "<generic parameters")):
+            return None
         if re.fullmatch(f"{re.escape(str(PACKAGE))}/.*py", code.co_filename) and code.co_flags & CO_OPTIMIZED:
             return f"{frame.f_globals['__name__']}.{code.co_qualname.partition('.<')[0]}"
         return None
@@ -83,7 +87,9 @@ class Tracer:
         function = frame.f_globals
         for part in frame.f_code.co_qualname.partition(".<")[0].split("."):
             function = function[part] if isinstance(function, dict) else getattr(function, part)
-        returns = str(getattr(function, "__annotations__", {}).get("return"))
+        if not callable(function):
+            return False
+        returns = str(get_annotations(function, format=Format.FORWARDREF).get("return"))
         return bool(re.search(r"\.Output\b|\.Remote\]|dict\[str, .*\.Entry\]", returns))
 
 
