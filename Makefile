@@ -60,10 +60,12 @@ test-slow: install
 lint: install
 	$(IN_VENV) ruff check . && ruff format --check . && mypy && lint-imports
 
-# Rewrites the tables of docs/speed.md. It needs a quiet machine for about an hour.
+# Rewrites the tables of docs/speed.md. It needs a quiet machine for about 75 minutes.
+# odpipe is compiled first, as pip has compiled the peers, since PYTHONDONTWRITEBYTECODE may be set.
 bench: export ODPIPE_DATA = $(BENCH_DIR)/interfaces/store
 bench: install
 	$(VENV)/bin/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(VENV)/bin/python -m compileall -q odpipe assets benchmarks
 	$(IN_VENV) set -e; \
 	for script in interfaces lodes_zones zones_speed generate_speed evidence_speed scenario_speed export_speed \
 		score_speed flow_map round_trip lodes cross_county; do \
