@@ -11,7 +11,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lodes import ROWS, TRACTS, print_methods, write_flows
+from figures import print_table
+from lodes import METHODS_HEADER, ROWS, TRACTS, method_rows, write_flows
 from measure import folder_parser, measure_call, quickest, written
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def main() -> None:
     }
     if not measure_call(are_equal, *outputs).result:
         sys.exit("The methods disagree.")
-    print_methods(f"{options.rows:,} rows", runs)
+    print_table(f"{options.rows:,} rows", METHODS_HEADER, method_rows(runs))
 
 
 if __name__ == "__main__":

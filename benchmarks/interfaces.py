@@ -18,6 +18,7 @@ from figures import print_table
 from measure import BIN, Run, folder_parser, measure, measure_call, measure_function, measure_odpipe, quickest
 
 from odpipe.compute.hardware import hardware_name
+from odpipe.compute.threads import cores
 
 PR_SET_CHILD_SUBREAPER = 36
 
@@ -58,7 +59,7 @@ def main() -> None:
     store = folder_parser(__doc__).parse_args().folder.resolve() / "store"
     shutil.rmtree(store, ignore_errors=True)
     os.environ |= {"ODPIPE_DATA": str(store), "ODPIPE_DATASET": "published"}
-    machine = [hardware_name("cpu"), os.process_cpu_count(), platform.python_version(), date.today()]
+    machine = [hardware_name("cpu"), cores(), platform.python_version(), date.today()]
     print_table("machine", ["Processor", "Cores", "Python", "Measured on"], [machine], labels=4)
     rows = (
         [task, interface, f"{run.seconds:,.1f}", f"{run.peak_mb:,.0f}"] for task, interface, run in tasks()

@@ -72,6 +72,7 @@ def with_pandas(path: Path, method: str) -> int:
     return int((jobs * (home % 1009 + 7 * (work % 1009)))[home // 10**6 == work // 10**6].sum())
 
 
+METHODS_HEADER = ["Method", "Seconds", "Peak MB", "Time over odpipe's"]
 PEERS = {
     "pandas": "pandas `read_csv` and `groupby`, ids as text",
     "pandas-tuned": "pandas, three columns, ids as numbers",
@@ -79,14 +80,13 @@ PEERS = {
 }
 
 
-def print_methods(name: str, runs: dict[str, Run]) -> None:
-    """The first run is odpipe's."""
+def method_rows(runs: dict[str, Run]) -> list[list[str]]:
+    """The rows under `METHODS_HEADER`. The first run is odpipe's."""
     ours = next(iter(runs.values()))
-    rows = (
+    return [
         [label, f"{run.seconds:.1f}", f"{run.peak_mb:,.0f}", f"{run.seconds / ours.seconds:.1f}"]
         for label, run in runs.items()
-    )
-    print_table(name, ["Method", "Seconds", "Peak MB", "Time over odpipe's"], rows)
+    ]
 
 
 def main() -> None:
@@ -99,7 +99,7 @@ def main() -> None:
     if len({run.result for run in runs.values()}) > 1:
         sys.exit(f"The methods disagree: {runs}")
     runs["`gzip -dc` alone"] = quickest(measure, ["gzip", "-dc", path], keep_output=False)
-    print_methods(f"{options.rows:,} rows", runs)
+    print_table(f"{options.rows:,} rows", METHODS_HEADER, method_rows(runs))
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def test_nothing_is_written_if_a_table_has_no_place(page, capsys):
 def test_every_table_of_figures_names_its_script(page):
     text = page.read_text()
     for name, table in marked_tables(text).items():
-        assert (ROOT / name.partition(":")[0]).is_file()
+        assert "print_table" in (ROOT / name.partition(":")[0]).read_text()
         assert table.count("\n") > 3, f"{name} has no rows"
     for table in re.findall(r"(?:^\|.*\n)+", MARKED_TABLE.sub("", text), re.MULTILINE):
         assert len(MEASUREMENT.findall(table)) < 3, table
